@@ -1,0 +1,56 @@
+"""Ask several models. Get one better answer, and know how far to trust it.
+
+These names, with `crowdwise.sklearn`, are all that is public. Each loads on first use, so that
+importing the package costs nothing.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from crowdwise.api.asking import ask as ask
+    from crowdwise.api.auditing import Audit as Audit
+    from crowdwise.api.auditing import audit as audit
+    from crowdwise.api.combiner import Combiner as Combiner
+    from crowdwise.api.combiner import load as load
+    from crowdwise.api.combining import combine as combine
+    from crowdwise.api.reading import read as read
+    from crowdwise.api.solving import solve as solve
+    from crowdwise.core.answers import Answers as Answers
+    from crowdwise.core.errors import CrowdwiseError as CrowdwiseError
+    from crowdwise.core.errors import Incomplete as Incomplete
+    from crowdwise.core.errors import InputError as InputError
+    from crowdwise.core.kinds import Kind as Kind
+    from crowdwise.core.verdicts import Verdicts as Verdicts
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Answers": "core.answers",
+    "Audit": "api.auditing",
+    "Combiner": "api.combiner",
+    "CrowdwiseError": "core.errors",
+    "Incomplete": "core.errors",
+    "InputError": "core.errors",
+    "Kind": "core.kinds",
+    "Verdicts": "core.verdicts",
+    "ask": "api.asking",
+    "audit": "api.auditing",
+    "combine": "api.combining",
+    "load": "api.combiner",
+    "read": "api.reading",
+    "solve": "api.solving",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'crowdwise' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"crowdwise.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

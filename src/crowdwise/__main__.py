@@ -1,0 +1,3 @@
+from crowdwise.cli.app import main
+
+main()

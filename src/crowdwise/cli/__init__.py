@@ -1,0 +1,1 @@
+"""The `crowdwise` command. Nothing heavy is imported until a command runs."""

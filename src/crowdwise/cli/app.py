@@ -1,0 +1,58 @@
+"""The entry point: finds the commands, and turns known failures into a message and a status."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import pkgutil
+import sys
+from typing import Annotated
+
+import typer
+
+from crowdwise import __version__
+from crowdwise.cli import commands
+from crowdwise.core.errors import CrowdwiseError
+
+# Plain help: Rich's takes longer to import and draw than everything else together.
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"crowdwise {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def crowdwise(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Ask several models. Get one better answer, and know how far to trust it.
+
+    \b
+    Example:
+      crowdwise combine answers.csv --truth truth.csv -o labels.csv
+    """
+
+
+for _, name, _ in pkgutil.iter_modules(commands.__path__):
+    command = importlib.import_module(f"{commands.__name__}.{name}").command
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=name)
+    else:
+        app.command(name, no_args_is_help=True)(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="crowdwise")
+    except CrowdwiseError as error:
+        print(f"crowdwise: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Keep Python from complaining as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

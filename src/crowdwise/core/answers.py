@@ -1,0 +1,130 @@
+"""The one table: what each source answered for each item."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from crowdwise.core.arrays import Array, Bools, Floats, Ints
+from crowdwise.core.frames import decode, ids_to_numpy, to_pandas
+from crowdwise.core.grid import Grid, LongGrid
+from crowdwise.core.kinds import Kind
+from crowdwise.core.labels import Label
+from crowdwise.core.wording import counted, listed
+
+ITEM_FACTS = ("split", "group", "question", "asked_on", "resolved_on", "market")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Answers:
+    """The values that sources gave for items. Made by `crowdwise.read` and `crowdwise.ask`.
+
+    Public: `kind`, `items`, `sources`, `classes`, `notices`, `to_polars` and `to_pandas`.
+    """
+
+    kind: Kind
+    ids: pl.Series
+    sources: tuple[str, ...]
+    grid: Grid
+    classes: tuple[Label, ...] = ()
+    """What the grid's codes stand for: the labels, or every distinct free-form answer."""
+    truth: Floats | None = None
+    """A class code or a number for each item, NaN where unknown."""
+    facts: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """A row for each item: those of `ITEM_FACTS` that are known, and columns to group by.
+    The dates are of type Date, `market` is a float, and `split` is in lower case."""
+    original: pl.DataFrame | None = None
+    """A row for each item: the input's own columns as they were written, for `--keep`."""
+    index: Any = None
+    """The pandas index that the items came from."""
+    scale: tuple[float, float] | None = None
+    """The range that scores were asked on."""
+    prompt: str | None = None
+    """A fingerprint of the prompt that the sources answered."""
+    notices: tuple[str, ...] = ()
+
+    @property
+    def items(self) -> Array:
+        return ids_to_numpy(self.ids)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def has_truth(self) -> Bools:
+        return np.zeros(len(self), dtype=bool) if self.truth is None else ~np.isnan(self.truth)
+
+    @property
+    def held_out(self) -> Bools:
+        """The items whose truth is for scoring only."""
+        if "split" not in self.facts.columns:
+            return np.zeros(len(self), dtype=bool)
+        return (self.facts["split"] == "test").fill_null(False).to_numpy()
+
+    def noting(self, *notices: str) -> Answers:
+        return replace(self, notices=(*self.notices, *notices))
+
+    def take(self, rows: Ints) -> Answers:
+        """These items, in this order."""
+        return replace(
+            self,
+            ids=self.ids[rows],
+            grid=self.grid.take(rows),
+            truth=None if self.truth is None else self.truth[rows],
+            facts=self.facts[rows] if self.facts.width else self.facts,
+            original=None if self.original is None else self.original[rows],
+            index=None if self.index is None else self.index[rows],
+        )
+
+    def select(self, sources: Sequence[str]) -> Answers:
+        """These sources, in this order. One that isn't here never answers."""
+        if tuple(sources) == self.sources:
+            return self
+        position = {name: column for column, name in enumerate(self.sources)}
+        columns = np.array([position.get(name, -1) for name in sources], dtype=np.intp)
+        return replace(self, sources=tuple(sources), grid=self.grid.select(columns))
+
+    def describe(self) -> str:
+        """One line on how the table was understood."""
+        kind = self.kind.plural
+        if self.kind is Kind.LABEL:
+            kind += f" ({listed(self.classes, 6)})"
+        return (
+            f"{counted(len(self), 'item')}, {counted(len(self.sources), 'source')}, {kind}; "
+            f"{counted(int(self.grid.blanks_by_source.sum()), 'blank')}; "
+            f"truth for {int(self.has_truth.sum()):,}"
+        )
+
+    def __repr__(self) -> str:
+        return f"<Answers: {self.describe()}>"
+
+    def to_polars(self) -> pl.DataFrame:
+        """The long table: `item`, `source`, `value`, and whatever else is known."""
+        grid = self.grid
+        if not isinstance(grid, LongGrid):
+            row, source = np.indices(grid.shape).reshape(2, -1)
+            grid = LongGrid(grid.shape, row, source, grid.matrix.ravel())
+        columns = {"item": self.ids[grid.row], "source": decode(grid.source, self.sources)}
+        if grid.sample is not None:
+            columns["sample"] = pl.Series(grid.sample)
+        columns["value"] = self._spelled(grid.value)
+        for name, signal in grid.signals.items():
+            is_text = signal.dtype.kind == "O"
+            columns[name] = pl.Series(signal.tolist() if is_text else signal, nan_to_null=True)
+        if self.truth is not None:
+            columns["truth"] = self._spelled(self.truth[grid.row])
+        columns |= {fact.name: fact[grid.row] for fact in self.facts}
+        return pl.DataFrame(columns)
+
+    def to_pandas(self) -> Any:
+        """The long table, as a pandas frame."""
+        return to_pandas(self.to_polars())
+
+    def _spelled(self, values: Array) -> pl.Series:
+        if self.kind.is_numeric:
+            return pl.Series(values, nan_to_null=True)
+        return decode(values, self.classes)

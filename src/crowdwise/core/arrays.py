@@ -1,0 +1,51 @@
+"""Array types, and the few numeric functions that would otherwise cost an import of SciPy."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.signedinteger[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+Array: TypeAlias = NDArray[Any]
+
+
+def ratio(top: Any, bottom: Any, otherwise: Any = np.nan) -> Floats:
+    """`top / bottom`, and `otherwise` where `bottom` is 0."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(bottom == 0, otherwise, np.divide(top, bottom))
+
+
+def sigmoid(log_odds: Floats) -> Floats:
+    probability: Floats = 0.5 + 0.5 * np.tanh(0.5 * log_odds)
+    return probability
+
+
+def logit(probability: Floats, margin: float = 1e-12) -> Floats:
+    """Log-odds, after clipping to `margin` away from 0 and 1."""
+    clipped = np.clip(probability, margin, 1 - margin)
+    log_odds: Floats = np.log(clipped / (1 - clipped))
+    return log_odds
+
+
+def softmax(scores: Floats) -> Floats:
+    """Each row's scores as probabilities."""
+    # NumPy reduces along short rows slowly, so work on columns.
+    columns = np.array(scores.T, dtype=np.float64, order="C")
+    columns -= columns.max(axis=0)
+    np.exp(columns, out=columns)
+    columns /= columns.sum(axis=0)
+    return columns.T
+
+
+def normalised(mass: Floats, axis: int = -1) -> Floats:
+    """Shares that sum to 1 along `axis`; equal shares where there is no mass."""
+    return ratio(mass, mass.sum(axis=axis, keepdims=True), 1 / max(mass.shape[axis], 1))
+
+
+def code_type(n_classes: int) -> np.dtype[Any]:
+    """The smallest signed type that holds every class code."""
+    return np.min_scalar_type(-n_classes - 1)

@@ -1,0 +1,148 @@
+"""Label answers collapsed into their distinct vote patterns.
+
+A panel repeats itself: 45,000 items may show 1,400 patterns. Label methods fit and predict on
+the patterns, so their cost doesn't grow with the table.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from crowdwise.core.arrays import Floats, Ints, normalised
+from crowdwise.core.grid import Cells, DenseGrid, Grid, LongGrid
+
+# Below this many entries a dense product beats a sparse one plus the import of scipy.sparse.
+_DENSE_ENTRIES = 1_000_000
+# Up to this many possible patterns, counting them in a table beats sorting.
+_COUNTABLE_PATTERNS = 1 << 22
+
+
+@dataclass(frozen=True, eq=False)
+class Ballots:
+    """Rows of class codes, each standing for `count` items."""
+
+    grid: Grid
+    n_classes: int
+    count: Floats
+
+    @classmethod
+    def collapse(cls, grid: Grid, n_classes: int) -> tuple[Ballots, Ints]:
+        """The ballots, and each item's row among them. Crowds and samples stay a row an item."""
+        if isinstance(grid, LongGrid) and (
+            grid.sample is not None or "meta" in grid.signals or not grid.is_panel
+        ):
+            return cls(grid, n_classes, np.ones(grid.n_rows)), np.arange(grid.n_rows)
+        row_of_item, n_rows = _number_patterns(grid.matrix, n_classes + 1)
+        example = np.empty(n_rows, dtype=np.intp)
+        example[row_of_item] = np.arange(grid.n_rows)
+        count = np.bincount(row_of_item, minlength=n_rows).astype(np.float64)
+        return cls(DenseGrid(grid.matrix[example]), n_classes, count), row_of_item
+
+    @property
+    def n_rows(self) -> int:
+        return self.grid.n_rows
+
+    @property
+    def n_sources(self) -> int:
+        return self.grid.n_sources
+
+    @property
+    def cells(self) -> Cells:
+        return self.grid.cells
+
+    def take(self, rows: Ints | slice) -> Ballots:
+        return Ballots(self.grid.take(rows), self.n_classes, self.count[rows])
+
+    def select(self, sources: Ints) -> Ballots:
+        return Ballots(self.grid.select(sources), self.n_classes, self.count)
+
+    @cached_property
+    def onehot(self) -> Any:
+        """Rows × (source, label) pairs, dense when small and sparse otherwise. Use it with `@`."""
+        cells = self.cells
+        shape = (self.n_rows, self.n_sources * self.n_classes)
+        column = cells.source.astype(np.int64) * self.n_classes + cells.value
+        if shape[0] * shape[1] <= min(_DENSE_ENTRIES, max(16 * len(column), 10_000)):
+            position = cells.row.astype(np.int64) * shape[1] + column
+            flat = np.bincount(position, cells.share, shape[0] * shape[1])
+            return flat.astype(np.float64, copy=False).reshape(shape)
+        from scipy.sparse import csr_array
+
+        return csr_array((cells.share, (cells.row, column)), shape=shape)
+
+    @cached_property
+    def _onehot_transposed(self) -> Any:
+        return self.onehot.T
+
+    @cached_property
+    def _row_and_label(self) -> Ints:
+        return self.cells.row.astype(np.int64) * self.n_classes + self.cells.value
+
+    def tally(self, weights: Floats | None = None) -> Floats:
+        """Rows × classes: the weight of the sources that chose each class."""
+        cells = self.cells
+        say = cells.share if weights is None else cells.share * weights[cells.source]
+        flat = np.bincount(self._row_and_label, say, self.n_rows * self.n_classes)
+        return flat.astype(np.float64, copy=False).reshape(self.n_rows, self.n_classes)
+
+    def vote_shares(self) -> Floats:
+        return normalised(self.tally())
+
+    def sum_by_row(self, table: Floats) -> Floats:
+        """Rows × outputs: the sum of `table[source, label]` over each row's answers."""
+        sums: Floats = self.onehot @ table.reshape(-1, table.shape[-1])
+        return sums
+
+    def sum_by_answer(self, mass: Floats) -> Floats:
+        """Sources × labels × outputs: the sum of `mass[row]` over the rows with that answer.
+
+        With items per row and true class as the mass, these are the confusion counts.
+        """
+        sums: Floats = self._onehot_transposed @ mass
+        return sums.reshape(self.n_sources, self.n_classes, mass.shape[1])
+
+    def agreement(self, mass: Floats) -> Floats:
+        """For each source, the sum of `mass[row, label]` over its answers."""
+        cells = self.cells
+        agreed = cells.share * mass.ravel()[self._row_and_label]
+        return np.bincount(cells.source, agreed, self.n_sources).astype(np.float64, copy=False)
+
+    @cached_property
+    def answered(self) -> Floats:
+        """How many items each source answered."""
+        cells = self.cells
+        answered = np.bincount(cells.source, cells.share * self.count[cells.row], self.n_sources)
+        return answered.astype(np.float64, copy=False)
+
+    @cached_property
+    def label_totals(self) -> Floats:
+        """How many votes each class got over all items."""
+        cells = self.cells
+        totals = np.bincount(cells.value, cells.share * self.count[cells.row], self.n_classes)
+        return totals.astype(np.float64, copy=False)
+
+
+def _number_patterns(codes: Ints, base: int) -> tuple[Ints, int]:
+    """Number the distinct rows, by reading each as a number in `base`."""
+    key, span = np.zeros(len(codes), dtype=np.int64), 1
+    for column in codes.T:
+        if span * base >= 1 << 62:
+            key, span = _renumber(key, span)
+        key *= base
+        key += column
+        key += 1
+        span *= base
+    return _renumber(key, span)
+
+
+def _renumber(key: Ints, span: int) -> tuple[Any, int]:
+    if span <= min(_COUNTABLE_PATTERNS, 16 * len(key)):
+        occurs = np.zeros(span, dtype=bool)
+        occurs[key] = True
+        return (np.cumsum(occurs) - 1)[key], int(occurs.sum())
+    distinct, number = np.unique(key, return_inverse=True)
+    return number, len(distinct)

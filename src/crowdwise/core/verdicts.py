@@ -1,0 +1,125 @@
+"""One answer for each item, with how far to trust it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+import polars as pl
+
+from crowdwise.core.answers import Answers
+from crowdwise.core.arrays import Array, Bools, Floats
+from crowdwise.core.errors import InputError
+from crowdwise.core.frames import decode, ids_to_numpy, to_pandas
+from crowdwise.core.kinds import Kind
+from crowdwise.core.labels import Label
+from crowdwise.core.storage import PathLike
+
+
+class Predictor(Protocol):
+    """A fitted combiner, as its verdicts offer it."""
+
+    @property
+    def method(self) -> str: ...
+
+    @property
+    def weights(self) -> dict[str, float]: ...
+
+    def predict(self, answers: Any) -> Verdicts: ...
+
+    def save(self, path: PathLike) -> None: ...
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verdicts:
+    """The panel's answers, as arrays in item order.
+
+    Public: `items`, `values`, `confidence`, `classes`, `probabilities`, `low`, `high`, `decision`,
+    `notices`, `summary`, `combiner`, `to_polars` and `to_pandas`. What doesn't apply to the kind
+    of answer is None.
+    """
+
+    answers: Answers
+    combiner: Predictor
+    chosen: Array
+    """A class code (-1 for none) or a number (NaN for none) for each item."""
+    confidence: Floats | None = None
+    low: Floats | None = None
+    high: Floats | None = None
+    accepted: Bools | None = None
+    extra_columns: Mapping[str, pl.Series] = field(default_factory=dict)
+    notices: tuple[str, ...] = ()
+    compute_probabilities: Callable[[], Floats] | None = None
+    compute_summary: Callable[[], str] | None = None
+
+    @property
+    def items(self) -> Array:
+        return self.answers.items
+
+    @property
+    def classes(self) -> tuple[Label, ...] | None:
+        """The labels, in the order of the columns of `probabilities`."""
+        return self.answers.classes if self.answers.kind is Kind.LABEL else None
+
+    @cached_property
+    def values(self) -> Array:
+        """Labels (None where there is no answer), scores, or probabilities of yes (NaN)."""
+        return self.chosen if self.answers.kind.is_numeric else ids_to_numpy(self._answer_column())
+
+    @cached_property
+    def probabilities(self) -> Floats | None:
+        """Items × classes. Computed on demand, since it can be far larger than the rest."""
+        return None if self.compute_probabilities is None else self.compute_probabilities()
+
+    @property
+    def decision(self) -> Array | None:
+        """`accept` or `review` for each item, when `max_error` was set."""
+        return None if self.accepted is None else np.where(self.accepted, "accept", "review")
+
+    @cached_property
+    def summary(self) -> str:
+        """Whether the panel helped, as the command prints it. Computed on demand."""
+        return self.answers.describe() if self.compute_summary is None else self.compute_summary()
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    def to_polars(self, *, probabilities: bool = False) -> pl.DataFrame:
+        """The command's output table; with `probabilities`, also a `p_` column for each class."""
+        columns = {"item": self.answers.ids, "answer": self._answer_column()}
+        numbers = {"confidence": self.confidence, "low": self.low, "high": self.high}
+        for name, column in numbers.items():
+            if column is not None:
+                columns[name] = pl.Series(column, nan_to_null=True)
+        if self.accepted is not None:
+            columns["decision"] = decode(self.accepted.astype(np.int8), ("review", "accept"))
+        if probabilities:
+            if self.probabilities is None or self.classes is None:
+                raise InputError(
+                    f"Only labels have class probabilities, and these answers were read as "
+                    f"{self.answers.kind.plural}. Drop --probabilities, or pass --kind label."
+                )
+            for label, column in zip(self.classes, self.probabilities.T, strict=True):
+                columns[f"p_{label}"] = pl.Series(column, nan_to_null=True)
+        return pl.DataFrame(columns | dict(self.extra_columns))
+
+    def to_pandas(self, *, probabilities: bool = False) -> Any:
+        """The same table, indexed by item: by the input's own index if it had one."""
+        frame = self.to_polars(probabilities=probabilities)
+        if self.answers.index is not None:
+            return to_pandas(frame.drop("item"), self.answers.index)
+        return to_pandas(frame).set_index("item")
+
+    def _answer_column(self) -> pl.Series:
+        if self.answers.kind.is_numeric:
+            return pl.Series(self.chosen, nan_to_null=True)
+        return decode(self.chosen, self.answers.classes)
+
+    def __repr__(self) -> str:
+        return f"Verdicts by '{self.combiner.method}'\n{self.to_polars()}"
+
+    def _repr_html_(self) -> str:
+        return self.to_polars()._repr_html_()
