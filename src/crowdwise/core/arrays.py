@@ -16,7 +16,8 @@ Array: TypeAlias = NDArray[Any]
 def ratio(top: Any, bottom: Any, otherwise: Any = np.nan) -> Floats:
     """`top / bottom`, and `otherwise` where `bottom` is 0."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(bottom == 0, otherwise, np.divide(top, bottom))
+        quotient: Floats = np.where(bottom == 0, otherwise, np.divide(top, bottom))
+    return quotient
 
 
 def sigmoid(log_odds: Floats) -> Floats:

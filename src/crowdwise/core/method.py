@@ -31,6 +31,8 @@ class Known:
     """When each became known, if validation must go forward in time."""
     clusters: Ints | None = None
     """Entries of one cluster (askings of one question) stay on one side of any split."""
+    items: Ints | None = None
+    """Each entry's position in the `Answers`, for analyses that need its facts."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -41,6 +43,7 @@ class Known:
             self.values[entries],
             None if self.days is None else self.days[entries],
             None if self.clusters is None else self.clusters[entries],
+            None if self.items is None else self.items[entries],
         )
 
     @property

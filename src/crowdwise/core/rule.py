@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from crowdwise.core.arrays import Floats, Ints
+from crowdwise.core.arrays import Bools, Floats, Ints
 from crowdwise.core.grid import BLANK
 
 Data = TypeVar("Data")
@@ -36,7 +36,10 @@ class Rule(ABC, Generic[Data]):
 
     @abstractmethod
     def predict(self, data: Data) -> Floats:
-        """Rows × classes of probabilities for labels; otherwise a number for each row."""
+        """Labels: rows × classes of probabilities. Scores and probabilities: one for each row.
+
+        Free-form answers: for each of `data.cells`, the probability that its answer is right.
+        """
 
     @abstractmethod
     def source_weights(self) -> Floats:
@@ -60,9 +63,17 @@ class Rule(ABC, Generic[Data]):
         return Rule._by_tag[stored["rule"]](**parts)
 
 
+def winners(scores: Floats) -> Bools:
+    """Rows × classes: whether each class has its row's highest score."""
+    # NumPy reduces along short rows slowly, so work on columns.
+    columns = np.ascontiguousarray(scores.T)
+    best: Bools = columns >= columns.max(axis=0) - _TIE
+    return best.T
+
+
 def choose(preference: Floats, tie_order: Floats) -> tuple[Ints, Ints]:
     """Each row's winning class, and how many tied for it. The highest `tie_order` takes a tie."""
-    tied = preference >= preference.max(axis=1, keepdims=True) - _TIE
+    tied = winners(preference)
     n_tied = tied.sum(axis=1)
     winner = np.where(tied, tie_order, -np.inf).argmax(axis=1)
     return np.where(n_tied > 0, winner, BLANK), n_tied

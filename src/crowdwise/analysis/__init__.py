@@ -1,0 +1,1 @@
+"""One file for each question asked of a panel."""

@@ -1,0 +1,52 @@
+"""How reliable does each source look, judged only against the panel's own answers?"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowdwise.core.arrays import Floats, ratio
+from crowdwise.core.ballots import Ballots
+from crowdwise.methods.fitting import Fit
+from crowdwise.methods.problem import Problem
+
+
+@dataclass(frozen=True)
+class Reliability:
+    name: str
+    weight: float
+    estimate: float
+    """The share of its answers that match the panel's; for numbers, their mean distance from it."""
+    answered: int
+    blanks: int
+
+
+def weight_shares(fitted: Fit) -> Floats:
+    """The sources' weights, scaled so that their sizes sum to 1."""
+    weights = fitted.rule.source_weights()
+    return ratio(weights, np.abs(weights).sum(), 0.0)
+
+
+def estimate_reliability(
+    problem: Problem, fitted: Fit, sources: Sequence[str], blanks: Sequence[int]
+) -> list[Reliability]:
+    """Every source, the most reliable first."""
+    cells, chosen = problem.grid.cells, fitted.predict(problem.data).chosen
+    items = cells.share
+    if isinstance(problem.data, Ballots):
+        items = items * problem.data.count[cells.row]
+    if problem.kind.is_numeric:
+        closeness = np.abs(cells.value - chosen[cells.row])
+    else:
+        closeness = cells.value == chosen[cells.row]
+    answered = np.bincount(cells.source, items, len(sources))
+    estimates = ratio(np.bincount(cells.source, items * closeness, len(sources)), answered)
+    weights = weight_shares(fitted)
+    return [
+        Reliability(
+            sources[j], float(weights[j]), float(estimates[j]), round(answered[j]), blanks[j]
+        )
+        for j in np.argsort(estimates if problem.kind.is_numeric else -estimates, kind="stable")
+    ]

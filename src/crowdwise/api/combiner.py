@@ -1,0 +1,164 @@
+"""A fitted combiner: applying it to new answers, saving it and loading it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from crowdwise.analysis.reliability import weight_shares
+from crowdwise.api import saved
+from crowdwise.api.grouping import with_equal_answers_merged
+from crowdwise.api.summarising import saved_summary
+from crowdwise.core.answers import Answers
+from crowdwise.core.arrays import Bools, Ints
+from crowdwise.core.errors import InputError
+from crowdwise.core.kinds import Kind
+from crowdwise.core.labels import Label, match_labels
+from crowdwise.core.storage import PathLike
+from crowdwise.core.verdicts import Verdicts
+from crowdwise.core.wording import counted, listed
+from crowdwise.files import read_answers
+from crowdwise.methods.calibrated import Calibrated
+from crowdwise.methods.intervals import FEWEST_LABELS, disagreement_margins
+from crowdwise.methods.problem import numbers_of
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Combiner:
+    """What `combine` learned. Get one from `verdicts.combiner` or `crowdwise.load`.
+
+    Public: `kind`, `method`, `sources`, `classes`, `weights`, `predict` and `save`.
+    """
+
+    kind: Kind
+    method: str
+    sources: tuple[str, ...]
+    classes: tuple[Label, ...]
+    calibrated: Calibrated
+    prompt: str | None = None
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """Each source's share of the say."""
+        return dict(zip(self.sources, weight_shares(self.calibrated.fit).tolist(), strict=True))
+
+    @property
+    def scale(self) -> tuple[float, float] | None:
+        return self.calibrated.fit.settings.scale
+
+    def predict(self, answers: Any) -> Verdicts:
+        """Combine new answers, each item on its own. Nothing is inferred or refitted."""
+        table = self._aligned(with_equal_answers_merged(read_answers(answers, kind=self.kind)))
+        verdicts = self.apply(table, *numbers_of(table, self.scale))
+        if verdicts.accepted is not None and self._absent(table):
+            verdicts = replace(verdicts, accepted=np.zeros(len(table), dtype=bool))
+        return replace(verdicts, compute_summary=saved_summary(verdicts, self.calibrated.fit))
+
+    def save(self, path: PathLike) -> None:
+        """Write the combiner as JSON."""
+        saved.write(vars(self), path)
+
+    def __repr__(self) -> str:
+        sources = counted(len(self.sources), "source")
+        return f"<Combiner: '{self.method}' for {self.kind.plural} from {sources}>"
+
+    def apply(self, answers: Answers, data: Any, row_of_item: Ints | slice) -> Verdicts:
+        """The verdicts on `answers`, whose sources and classes are already this combiner's."""
+        fit, margin = self.calibrated.fit, self.calibrated.margin
+        predicted = fit.predict(data)
+        notices = [*answers.notices, *_unanswered_notice(answers)]
+        verdicts = Verdicts(answers, self, predicted.chosen[row_of_item])
+        if self.kind is Kind.SCORE:
+            margins = disagreement_margins(data) if margin is None else margin
+            low, high = (fit.clipped(verdicts.chosen + side * margins) for side in (-1, 1))
+            verdicts = replace(verdicts, low=low, high=high)
+            if margin is None:
+                notices.append(
+                    "low and high show only how far the sources disagree. A calibrated 90% "
+                    f"interval takes truth for at least {FEWEST_LABELS} items."
+                )
+        if predicted.confidence is not None:
+            accepted = self._accepted(predicted.confidence)
+            verdicts = replace(
+                verdicts,
+                confidence=predicted.confidence[row_of_item],
+                accepted=None if accepted is None else accepted[row_of_item],
+            )
+            if not self.calibrated.n_truth:
+                notices.append("The confidence is uncalibrated, since it was fitted without truth.")
+        if predicted.tied is not None and (ties := int(predicted.tied[row_of_item].sum())):
+            winner = "given first" if self.kind is Kind.TEXT else "that is commoner overall"
+            notices.append(f"{counted(ties, 'item')} tied; a tie goes to the answer {winner}.")
+        if self.kind is Kind.LABEL:
+            verdicts = replace(
+                verdicts, compute_probabilities=lambda: fit.probabilities(data)[row_of_item]
+            )
+        return replace(verdicts, notices=tuple(notices))
+
+    def _accepted(self, confidence: Any) -> Bools | None:
+        if self.calibrated.max_error is None:
+            return None
+        threshold = self.calibrated.threshold
+        accepted: Bools = confidence >= (np.inf if threshold is None else threshold)
+        return accepted
+
+    def _absent(self, aligned: Answers) -> list[str]:
+        """The sources with a say in the fit that answered nothing here."""
+        silent = (aligned.grid.answered_by_source == 0) & (weight_shares(self.calibrated.fit) != 0)
+        return [self.sources[column] for column in np.flatnonzero(silent)]
+
+    def _aligned(self, answers: Answers) -> Answers:
+        """The answers in terms of the fitted sources and classes, with a notice of each change."""
+        fitted = set(self.sources)
+        new = [name for name in answers.sources if name not in fitted]
+        if len(new) == len(answers.sources):
+            raise InputError(
+                f"The combiner was fitted on {listed(self.sources)}, and none of them is here "
+                f"({listed(new)}). Use the same source names, or fit a new combiner."
+            )
+        answers = answers.select(self.sources)
+        if new:
+            answers = answers.noting(f"Left out {listed(new)}: not among the fitted sources.")
+        if self.kind is Kind.LABEL:
+            answers = self._in_fitted_classes(answers)
+        if absent := self._absent(answers):
+            loss = ""
+            if self.calibrated.max_error is not None:
+                loss = " The error guarantee doesn't hold, so every item is marked review."
+            elif self.calibrated.margin is not None:
+                loss = " The intervals may be too narrow."
+            answers = answers.noting(f"No answers from {listed(absent)}, which the fit had.{loss}")
+        if self.prompt and answers.prompt and self.prompt != answers.prompt:
+            answers = answers.noting(
+                "The prompt has changed since the combiner was fitted, so its weights may not hold."
+            )
+        return answers
+
+    def _in_fitted_classes(self, answers: Answers) -> Answers:
+        new_code = match_labels(answers.classes, self.classes)
+        grid, truth = answers.grid.recoded(new_code), answers.truth
+        if unknown := [answers.classes[code] for code in np.flatnonzero(new_code < 0)]:
+            if not grid.has_answer.any():
+                raise InputError(
+                    f"The combiner knows the labels {listed(self.classes)}, and these answers are "
+                    f"{listed(unknown)}. Use the same labels, or fit a new combiner."
+                )
+            answers = answers.noting(
+                f"Read {listed(unknown)} as blank: not among the fitted labels."
+            )
+        if truth is not None:
+            recoded = np.append(new_code, -1)[np.nan_to_num(truth, nan=-1).astype(np.intp)]
+            truth = np.where(recoded < 0, np.nan, recoded)
+        return replace(answers, grid=grid, classes=self.classes, truth=truth)
+
+
+def load(path: PathLike) -> Combiner:
+    """Open a combiner that `save` or `--save` wrote."""
+    return Combiner(**saved.read(path))
+
+
+def _unanswered_notice(answers: Answers) -> list[str]:
+    unanswered = len(answers) - int(answers.grid.has_answer.sum())
+    return [f"No source answered {counted(unanswered, 'item')}, left blank."] if unanswered else []

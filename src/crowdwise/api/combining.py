@@ -1,0 +1,76 @@
+"""`crowdwise.combine`: fit a combiner on answers, and apply it to them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from crowdwise.api.combiner import Combiner
+from crowdwise.api.grouping import with_equal_answers_merged
+from crowdwise.api.summarising import fitted_summary
+from crowdwise.core.answers import Answers
+from crowdwise.core.kinds import Kind
+from crowdwise.core.verdicts import Verdicts
+from crowdwise.core.wording import listed
+from crowdwise.files import read_answers, with_truth
+from crowdwise.methods.calibrated import calibrate
+from crowdwise.methods.problem import Problem
+from crowdwise.methods.registry import find_method
+
+
+def combine(
+    answers: Any,
+    truth: Any = None,
+    *,
+    kind: str | None = None,
+    method: str = "auto",
+    metric: str | None = None,
+    scale: tuple[float, float] | None = None,
+    max_error: float | None = None,
+    seed: int = 0,
+) -> Verdicts:
+    """Combine the sources' answers into one for each item.
+
+    Args:
+        answers: `Answers`, or anything that `read` takes.
+        truth: Known answers. None uses the table's own, and False none. A Series or mapping
+            aligns by item, an array by position (NaN = unknown). A path is a table `item,truth`.
+        kind: `label`, `score`, `probability` or `text`. Inferred by default.
+        method: The way of combining. `auto` suits any amount of truth.
+        metric: What to aim at, such as `balanced-accuracy`.
+        scale: The lowest and highest score. Scores are clipped to it.
+        max_error: Accept as many labels as keeps the error among them under this rate.
+        seed: For whatever is drawn at random. The same seed gives the same result.
+
+    Example:
+        >>> import crowdwise
+        >>> votes = [["cat", "cat", "dog"], ["dog", "dog", None]]
+        >>> crowdwise.combine(votes, method="vote").values.tolist()
+        ['cat', 'dog']
+    """
+    if kind is None and scale is not None and not isinstance(answers, Answers):
+        kind = "score"
+    table = with_truth(read_answers(answers, kind=kind, own_truth=truth is None), truth)
+    chosen = find_method(table.kind, method)
+    table = with_equal_answers_merged(table)
+    problem = Problem.of(table, metric=metric, scale=scale, seed=seed)
+    calibrated, notices = calibrate(problem, chosen, max_error)
+    classes = table.classes if table.kind is Kind.LABEL else ()
+    combiner = Combiner(table.kind, method, table.sources, classes, calibrated, table.prompt)
+    table = table.noting(*_panel_notices(table), *notices)
+    verdicts = combiner.apply(table, problem.data, problem.row_of_item)
+    summary = fitted_summary(verdicts, problem, chosen, calibrated.fit)
+    return replace(verdicts, compute_summary=summary)
+
+
+def _panel_notices(answers: Answers) -> list[str]:
+    silent = answers.grid.answered_by_source == 0
+    notices = []
+    if silent.any():
+        names = listed(answers.sources[column] for column in np.flatnonzero(silent))
+        notices.append(f"{names} never answered.")
+    if len(silent) - silent.sum() == 1 and getattr(answers.grid, "sample", None) is None:
+        notices.append("There is only one source, so there is nothing to combine it with.")
+    return notices

@@ -1,0 +1,83 @@
+"""A method fitted for use: its rule, its interval, and its threshold for accepting an answer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from crowdwise.core.errors import InputError
+from crowdwise.core.kinds import Kind
+from crowdwise.core.method import Method
+from crowdwise.core.wording import counted
+from crowdwise.methods import acceptance
+from crowdwise.methods.fitting import Fit, fit
+from crowdwise.methods.intervals import conformal_margin
+from crowdwise.methods.problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Calibrated:
+    fit: Fit
+    n_truth: int
+    """How many items' truth the rule was fitted on."""
+    margin: float | None = None
+    """For scores, half the width of the 90% interval."""
+    max_error: float | None = None
+    threshold: float | None = None
+    """The confidence from which an answer is accepted; None where no threshold was safe."""
+
+
+def calibrate(
+    problem: Problem, method: Method[Any], max_error: float | None
+) -> tuple[Calibrated, list[str]]:
+    """Fit `method` for use, with what the user should be told about it."""
+    if max_error is None:
+        fitted = fit(problem, method)
+        margin = conformal_margin(problem, method) if problem.kind is Kind.SCORE else None
+        return Calibrated(fitted, len(problem.known), margin), []
+    check_max_error(problem.kind, max_error)
+    fitting, testing = acceptance.divide(
+        problem.known, max_error, problem.settings.seed, must_fit=method.needs_truth
+    )
+    fitted = fit(problem, method, fitting)
+    threshold = None
+    if len(testing):
+        tested = fitted.predict(problem.data.take(testing.rows))
+        confidence = np.asarray(tested.confidence)
+        wrong = tested.chosen != testing.values
+        threshold = acceptance.lowest_safe_confidence(confidence, wrong, max_error)
+    notice = _acceptance_notice(max_error, threshold, len(testing))
+    return Calibrated(fitted, len(fitting), None, max_error, threshold), [notice]
+
+
+def check_max_error(kind: Kind, max_error: float) -> None:
+    if kind.is_numeric:
+        raise InputError(
+            f"--max-error applies to labels, but these answers are {kind.plural}. "
+            "Drop it, or pass --kind label."
+        )
+    if not 0 < max_error < 1:
+        raise InputError(f"--max-error is a rate between 0 and 1, such as 0.05, not {max_error:g}.")
+
+
+def _acceptance_notice(max_error: float, threshold: float | None, n_tested: int) -> str:
+    rate = f"{100 * max_error:g}%"
+    if threshold is not None:
+        return (
+            f"With {1 - acceptance.RISK:.0%} probability, under {rate} of the accepted answers are "
+            f"wrong, provided that the truth is a random sample of the items. The threshold was "
+            f"tested on {counted(n_tested, 'label')} that the fit didn't see."
+        )
+    needed = acceptance.labels_needed(max_error)
+    if n_tested < needed:
+        remedy = f"That takes at least {counted(needed - n_tested, 'more label')}, on random items"
+    else:
+        remedy = (
+            f"About {n_tested:,} more labels, on random items, may do if the panel is that good"
+        )
+    return (
+        f"Every item is marked review: {counted(n_tested, 'label')} can't show an error under "
+        f"{rate}. {remedy}. Meanwhile, review the least confident first."
+    )

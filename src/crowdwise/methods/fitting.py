@@ -1,0 +1,127 @@
+"""Running a method on a problem, and turning its rule's output into answers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from crowdwise.core.arrays import Array, Bools, Floats
+from crowdwise.core.ballots import Ballots
+from crowdwise.core.errors import InputError
+from crowdwise.core.grid import BLANK, Grid, LongGrid
+from crowdwise.core.kinds import Kind
+from crowdwise.core.method import Known, Method, Settings
+from crowdwise.core.rule import Rule, choose
+from crowdwise.methods.problem import Problem
+from crowdwise.methods.validation import Trial
+
+# Labels are predicted in blocks of this many probabilities, so that many classes fit in memory.
+_BLOCK = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """For each row: a class code (-1 for none) or a number (NaN for none)."""
+
+    chosen: Array
+    confidence: Floats | None = None
+    tied: Bools | None = None
+
+    @staticmethod
+    def joined(parts: list[Predictions]) -> Predictions:
+        def column(name: str) -> Any:
+            pieces = [getattr(part, name) for part in parts]
+            return None if pieces[0] is None else np.concatenate(pieces)
+
+        return Predictions(column("chosen"), column("confidence"), column("tied"))
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A rule, with what it takes to apply it in the same way to any rows."""
+
+    kind: Kind
+    rule: Rule[Any]
+    settings: Settings
+    tie_order: Floats | None = None
+    """For labels, how often each class was voted for: the commoner class takes a tie."""
+
+    def predict(self, data: Ballots | Grid) -> Predictions:
+        if isinstance(data, Grid) and self.kind is Kind.TEXT:
+            return _best_cells(data, self.rule.predict(data))
+        if isinstance(data, Grid):
+            numbers = np.where(data.has_answer, self.rule.predict(data), np.nan)
+            return Predictions(self.clipped(numbers))
+        step = max(_BLOCK // data.n_classes, 1)
+        if data.n_rows <= step:
+            return self._label(data)
+        starts = range(0, data.n_rows, step)
+        return Predictions.joined([self._label(data.take(slice(i, i + step))) for i in starts])
+
+    def probabilities(self, ballots: Ballots) -> Floats:
+        return np.where(ballots.grid.has_answer[:, None], self.rule.predict(ballots), np.nan)
+
+    def clipped(self, numbers: Floats) -> Floats:
+        return numbers if self.settings.scale is None else np.clip(numbers, *self.settings.scale)
+
+    def _label(self, ballots: Ballots) -> Predictions:
+        probabilities = self.probabilities(ballots)
+        tie_order = np.zeros(ballots.n_classes) if self.tie_order is None else self.tie_order
+        codes, n_tied = choose(self.rule.preference(probabilities), tie_order)
+        confidence = probabilities[np.arange(len(codes)), codes]
+        return Predictions(codes, np.where(codes == BLANK, np.nan, confidence), n_tied > 1)
+
+
+def _best_cells(grid: Grid, probability: Floats) -> Predictions:
+    """Each row's likeliest free-form answer, given the probability of each cell's answer."""
+    cells, rounded = grid.cells, np.round(probability, 9)
+    order = np.lexsort((-rounded, cells.row))
+    best = order[np.diff(cells.row[order], prepend=-1) != 0]
+    chosen, confidence = np.full(grid.n_rows, BLANK), np.full(grid.n_rows, np.nan)
+    chosen[cells.row[best]], confidence[cells.row[best]] = cells.value[best], probability[best]
+    rival = (rounded == np.round(confidence, 9)[cells.row]) & (cells.value != chosen[cells.row])
+    return Predictions(chosen, confidence, np.bincount(cells.row[rival], minlength=grid.n_rows) > 0)
+
+
+def fit(problem: Problem, method: Method[Any], known: Known | None = None) -> Fit:
+    """Fit `method` on all of the problem's answers, and on `known` or all its fitting truth."""
+    known = problem.known if known is None else known
+    if obstacle := obstacle_to(method, problem, known):
+        raise InputError(obstacle)
+    tie_order = problem.data.label_totals if isinstance(problem.data, Ballots) else None
+    rule = method.fit(problem.data, known, problem.settings)
+    return Fit(problem.kind, rule, problem.settings, tie_order)
+
+
+def obstacle_to(method: Method[Any], problem: Problem, known: Known) -> str | None:
+    """Why `method` can't be fitted here, if it can't."""
+    name, grid = f"The method '{method.name}'", problem.grid
+    if method.needs_truth and not len(known):
+        return (
+            f"{name} learns from truth, and there is none outside the test split. "
+            "Add a truth column, pass --truth FILE, or use --method auto."
+        )
+    signals = grid.signals if isinstance(grid, LongGrid) else {}
+    if method.needs_signal and method.needs_signal not in signals:
+        return f"{name} needs a long table with a '{method.needs_signal}' column. Use auto."
+    n_classes = problem.data.n_classes if isinstance(problem.data, Ballots) else 0
+    if method.most_classes and n_classes > method.most_classes:
+        return f"{name} takes {method.most_classes} classes, and there are {n_classes}. Use auto."
+    return None
+
+
+def out_of_sample(problem: Problem, method: Method[Any], trials: list[Trial]) -> Predictions:
+    """Each trial's scoring part as predicted from its fitting part, one trial after another."""
+    return Predictions.joined(
+        [
+            fit(problem, method, trial.fitting).predict(problem.data.take(trial.scoring.rows))
+            for trial in trials
+        ]
+    )
+
+
+def scored_truth(trials: list[Trial]) -> Floats:
+    """The truth that lines up with `out_of_sample`."""
+    return np.concatenate([trial.scoring.values for trial in trials])

@@ -1,0 +1,37 @@
+"""Steps shared by the methods that alternate between a consensus and the sources' quality."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from crowdwise.core.arrays import Floats, ratio
+from crowdwise.core.ballots import Ballots
+from crowdwise.core.method import Known
+from crowdwise.core.rule import winners
+
+
+def item_counter(ballots: Ballots, known: Known) -> Callable[[Floats], Floats]:
+    """A function from rows × classes of belief to the expected items of each row and class.
+
+    An item with truth counts for its true class, whatever the belief.
+    """
+    labelled = known.class_counts(ballots)
+    unlabelled = ((ballots.count - labelled.sum(axis=1)) * ballots.grid.has_answer)[:, None]
+    return lambda belief: unlabelled * belief + labelled
+
+
+def hardened(scores: Floats) -> Floats:
+    """All of each row's belief on its best class, shared equally in a tie."""
+    best = winners(scores)
+    belief: Floats = best / np.einsum("rk->r", best, dtype=np.float64)[:, None]
+    return belief
+
+
+def balanced_accuracies(ballots: Ballots, items: Floats) -> Floats:
+    """Each source's mean recall, given the items of each row and class. Blanks don't count."""
+    confusion = ballots.sum_by_answer(items)
+    seen = confusion.sum(axis=1)
+    recall = ratio(np.einsum("skk->sk", confusion), seen, 0.0)
+    return ratio(recall.sum(axis=1), np.count_nonzero(seen, axis=1), 0.0)

@@ -1,0 +1,48 @@
+"""The two shapes that most label methods fit: a weight for each source, or a table for each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowdwise.core.arrays import Floats, normalised, softmax
+from crowdwise.core.ballots import Ballots
+from crowdwise.core.rule import Rule
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedVote(Rule[Ballots], tag="weighted-vote"):
+    """Each class's share of the weight of the sources that answered. No weight is negative."""
+
+    weights: Floats
+
+    def predict(self, data: Ballots) -> Floats:
+        # The trace of weight lets the plain vote decide where only weightless sources answered.
+        return normalised(data.tally(self.weights + 1e-12))
+
+    def source_weights(self) -> Floats:
+        return self.weights
+
+
+@dataclass(frozen=True, eq=False)
+class EvidenceTable(Rule[Ballots], tag="evidence-table"):
+    """softmax(bias + the sum of `evidence[source, its label]` over the sources that answered)."""
+
+    evidence: Floats
+    """Sources × labels × true classes."""
+    bias: Floats
+    class_shares: Floats | None = None
+    """Set when aiming at balanced accuracy, where a class wins by probability over its share."""
+
+    def predict(self, data: Ballots) -> Floats:
+        return softmax(self.bias + data.sum_by_row(self.evidence))
+
+    def preference(self, probabilities: Floats) -> Floats:
+        return probabilities if self.class_shares is None else probabilities / self.class_shares
+
+    def source_weights(self) -> Floats:
+        """How far a source's answer raises the class that it names above the others."""
+        named = np.einsum("skk->sk", self.evidence)
+        lift: Floats = (named - self.evidence.mean(axis=2)).mean(axis=1)
+        return lift

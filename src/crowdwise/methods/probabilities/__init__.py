@@ -1,0 +1,14 @@
+"""Methods for probabilities. A new one is a file here and a line below."""
+
+from crowdwise.methods import averages
+from crowdwise.methods.probabilities import auto, logistic, pools
+
+METHODS = (
+    auto.METHOD,
+    averages.MEAN,
+    averages.MEDIAN,
+    pools.GEOMETRIC,
+    pools.HARMONIC,
+    pools.LOG_ODDS,
+    logistic.METHOD,
+)

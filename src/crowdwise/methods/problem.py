@@ -1,0 +1,111 @@
+"""Answers reduced to what a method may see, with the truth divided into fitting and scoring."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from crowdwise.core.answers import Answers
+from crowdwise.core.arrays import Bools, Floats, Ints
+from crowdwise.core.ballots import Ballots
+from crowdwise.core.errors import InputError
+from crowdwise.core.grid import Grid
+from crowdwise.core.kinds import Kind, Metric
+from crowdwise.core.method import Known, Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    kind: Kind
+    data: Any
+    """`Ballots` for labels, otherwise a `Grid`."""
+    row_of_item: Ints | slice
+    """Indexing by this turns a figure for each row into one for each item."""
+    settings: Settings
+    known: Known
+    """The truth that a fit may see."""
+    held_out: Known
+    """The truth that is for scoring only."""
+
+    @classmethod
+    def of(
+        cls,
+        answers: Answers,
+        *,
+        metric: str | None = None,
+        scale: tuple[float, float] | None = None,
+        seed: int = 0,
+    ) -> Problem:
+        settings = Settings(Metric.for_kind(answers.kind, metric), _scale(answers, scale), seed)
+        data, row_of_item = numbers_of(answers, settings.scale)
+        known = held_out = Known()
+        if answers.truth is not None:
+            usable = answers.has_truth & answers.grid.has_answer
+            known = _known(answers, usable & ~answers.held_out, row_of_item)
+            held_out = _known(answers, usable & answers.held_out, row_of_item)
+        return cls(answers.kind, data, row_of_item, settings, known, held_out)
+
+    @property
+    def grid(self) -> Grid:
+        grid: Grid = self.data.grid if isinstance(self.data, Ballots) else self.data
+        return grid
+
+    def select(self, sources: Ints) -> Problem:
+        """The same problem for a sub-panel."""
+        return replace(self, data=self.data.select(sources))
+
+
+def numbers_of(
+    answers: Answers, scale: tuple[float, float] | None
+) -> tuple[Ballots | Grid, Ints | slice]:
+    """The answers as methods take them, and each item's row there."""
+    if answers.kind is Kind.LABEL:
+        return Ballots.collapse(answers.grid, len(answers.classes))
+    if scale is not None:
+        return answers.grid.map(lambda scores: np.clip(scores, *scale)), slice(None)
+    return answers.grid, slice(None)
+
+
+def _scale(answers: Answers, given: tuple[float, float] | None) -> tuple[float, float] | None:
+    if given is None:
+        return answers.scale if answers.kind is Kind.SCORE else None
+    if answers.kind is not Kind.SCORE:
+        raise InputError(
+            f"A scale applies to scores, but these answers are {answers.kind.plural}. "
+            "Pass --kind score, or drop --scale."
+        )
+    if len(given) != 2 or not -math.inf < given[0] < given[1] < math.inf:
+        raise InputError(f"The scale {given} isn't a range. Give the low end, then the high: 1 10.")
+    return float(given[0]), float(given[1])
+
+
+def _known(answers: Answers, chosen: Bools, row_of_item: Ints | slice) -> Known:
+    items = np.flatnonzero(chosen)
+    if answers.truth is None or not len(items):
+        return Known()
+    rows = items if isinstance(row_of_item, slice) else row_of_item[items]
+    days, clusters = _days(answers.facts, items), _clusters(answers.facts, items)
+    return Known(rows, answers.truth[items], days, clusters, items)
+
+
+def _days(facts: pl.DataFrame, items: Ints) -> Floats | None:
+    if "resolved_on" not in facts.columns:
+        return None
+    days = facts["resolved_on"][items].cast(pl.Int32).cast(pl.Float64)
+    if days.null_count() > len(items) / 2:
+        return None
+    # An undated outcome might be the latest, so it is never used to predict a dated one.
+    return days.fill_null(math.inf).to_numpy()
+
+
+def _clusters(facts: pl.DataFrame, items: Ints) -> Ints | None:
+    if "question" not in facts.columns:
+        return None
+    rank = facts["question"][items].rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+    clusters = np.where(rank > 0, rank, -1 - np.arange(len(items)))
+    # A few questions put to every item are prompts, not repeats.
+    return clusters if len(items) / 10 < len(np.unique(clusters)) < len(items) else None

@@ -1,0 +1,55 @@
+"""Printing that keeps users' and models' text as text."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def plain(text: object, style: str = "") -> Text:
+    """Text with no markup, and with the characters that would steer a terminal made harmless."""
+    return Text(_CONTROL.sub("\N{REPLACEMENT CHARACTER}", str(text)), style=style)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1) -> Table:
+    """A light table whose first `left` columns are words and the rest figures."""
+    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for position, header in enumerate(headers):
+        drawn.add_column(
+            plain(header), justify="left" if position < left else "right", overflow="fold"
+        )
+    for row in rows:
+        drawn.add_row(*(plain(cell) for cell in row))
+    return drawn
+
+
+def show(parts: Iterable[RenderableType], *, stderr: bool = True) -> None:
+    _print(Console(stderr=stderr, highlight=False, markup=False, emoji=False), parts)
+
+
+def show_summary(summary: str) -> None:
+    """Print a summary to standard error, with its verdict in bold and its notes in colour."""
+    verdict, *lines = summary.splitlines()
+    notes = (plain(line, "yellow" if line.startswith("Note: ") else "") for line in lines)
+    show([plain(verdict, "bold"), *notes])
+
+
+def as_text(parts: Iterable[RenderableType]) -> str:
+    page = io.StringIO()
+    console = Console(file=page, width=100, force_jupyter=False, force_terminal=False)
+    _print(console, parts)
+    return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
+
+
+def _print(console: Console, parts: Iterable[RenderableType]) -> None:
+    for part in parts:
+        # In a log, a sentence stays on one line, where it can be searched for.
+        console.print(part, soft_wrap=isinstance(part, Text) and not console.is_terminal)
