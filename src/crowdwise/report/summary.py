@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from rich.console import RenderableType
 
 from crowdwise.analysis.benefit import Benefit
+from crowdwise.analysis.figures import METRIC_NAMES, figure, number, percent
 from crowdwise.analysis.reliability import Reliability
 from crowdwise.core.kinds import Kind
 from crowdwise.core.verdicts import Verdicts
-from crowdwise.report.figures import METRIC_NAMES, figure, number, percent
 from crowdwise.report.terminal import plain, table
 
 _MOST_SOURCES = 20

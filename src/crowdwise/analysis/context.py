@@ -1,0 +1,95 @@
+"""What every analysis of an audit starts from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from crowdwise.analysis.benefit import Benefit, measure_benefit
+from crowdwise.analysis.section import Section
+from crowdwise.core.answers import Answers
+from crowdwise.core.kinds import Kind, Metric
+from crowdwise.core.method import Known, Method
+from crowdwise.methods.fitting import Fit, fit
+from crowdwise.methods.problem import Problem
+from crowdwise.methods.registry import find_method
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user asked for. The mappings go by source name, and may lack any source."""
+
+    methods: Sequence[str] = ()
+    """The methods to compare; empty for the usual ones."""
+    groups: Sequence[str] = ()
+    """Columns of `Answers.facts`."""
+    people: Sequence[str] = ()
+    explain: bool = False
+    cutoffs: Mapping[str, date] = field(default_factory=dict)
+    tags: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    prices: Mapping[str, float] = field(default_factory=dict)
+    """US dollars for a million tokens."""
+    seed: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    answers: Answers
+    problem: Problem
+    options: Options = field(default_factory=Options)
+    _results: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def kind(self) -> Kind:
+        return self.answers.kind
+
+    @property
+    def metric(self) -> Metric:
+        return self.problem.settings.metric
+
+    @property
+    def method(self) -> Method[Any]:
+        """What "the panel" means throughout an audit."""
+        return find_method(self.kind, "auto")
+
+    @cached_property
+    def fit(self) -> Fit:
+        """The panel, fitted on all the truth that a fit may see."""
+        return fit(self.problem, self.method)
+
+    @cached_property
+    def benefit(self) -> Benefit | None:
+        """The verdict of `combine`: its trials, and the out-of-sample answers that line up."""
+        if not len(self.truth):
+            return None
+        return measure_benefit(self.problem, self.method, self.answers.sources, self.fit)
+
+    @cached_property
+    def truth(self) -> Known:
+        """All of the truth, held out or not: for scoring what was fitted on none of it."""
+        parts = [part for part in (self.problem.known, self.problem.held_out) if len(part)]
+        if len(parts) < 2:
+            return parts[0] if parts else Known()
+        return Known(
+            np.concatenate([part.rows for part in parts]),
+            np.concatenate([part.values for part in parts]),
+            items=np.concatenate([np.asarray(part.items) for part in parts]),
+        )
+
+    def shared(self, compute: Callable[[Context], Result]) -> Result:
+        """`compute(self)`, worked out once however many analyses ask for it."""
+        if compute not in self._results:
+            self._results[compute] = compute(self)
+        result: Result = self._results[compute]
+        return result
+
+
+Analysis: TypeAlias = Callable[[Context], Section | None]
+"""Answers one question, or gives None where the data doesn't allow it."""
