@@ -1,0 +1,187 @@
+"""A column seen as its distinct values, so that each is parsed once however often it occurs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from crowdwise.core.arrays import Array, Bools, Floats, Ints
+from crowdwise.core.errors import InputError
+from crowdwise.files.numbers import both_readings, either, is_whole, only_in
+from crowdwise.files.table import Table, shown
+
+GLANCE = 2_000
+"""How many cells are enough to tell what a column holds."""
+
+# What software writes for a missing value. Among numbers, people's own marks count too.
+_MISSING = ("n/a", "n.a.", "na", "nan", "null", "<na>", "\\n", "#n/a", "#na", "#null!", "#num!")
+_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#error!", "#spill!")
+_NO_NUMBER = ("none", "nil", "missing", "-", "--", "–", "—", "?", ".")
+_PADDING = " \t\r\n\0\u00a0\u2007\u2009\u202f\u200b\u3000\ufeff"
+
+
+def stripped(text: pl.Series) -> pl.Series:
+    return text.str.strip_chars(_PADDING)
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.Binary:
+        return cells.bin.encode("hex")
+    return stripped(cells.cast(pl.String))
+
+
+def factorise(cells: pl.Series) -> tuple[Array, pl.Series]:
+    """A code for each cell, and the distinct values. A null's code is one past the last value."""
+    if cells.dtype in (pl.Enum, pl.Categorical):
+        distinct = cells.unique().drop_nulls()
+        return _positions(cells.to_physical(), distinct.to_physical()), distinct.cast(pl.String)
+    if cells.dtype == pl.String:
+        distinct = _spread_sample(cells).unique().drop_nulls()
+        coded = cells.cast(pl.Enum(distinct), strict=False) if len(distinct) < GLANCE / 8 else None
+        if coded is None or coded.null_count() > cells.null_count():
+            distinct = cells.unique().drop_nulls()
+            coded = cells.cast(pl.Enum(distinct))
+        return coded.to_physical().fill_null(len(distinct)).to_numpy(), distinct
+    if cells.dtype.is_float():
+        cells = cells.fill_nan(None)
+        small = cells.cast(pl.Int16, strict=False)
+        if small.null_count() == cells.null_count() and (small == cells).all():
+            cells = small
+    distinct = cells.unique().drop_nulls()
+    return _positions(cells.to_physical(), distinct.to_physical()), distinct
+
+
+def _positions(cells: pl.Series, distinct: pl.Series) -> Array:
+    null_code = len(distinct)
+    dtype = np.min_scalar_type(null_code)
+    if not null_code:
+        return np.zeros(len(cells), dtype)
+    if cells.dtype == pl.Boolean:
+        cells, distinct = cells.cast(pl.UInt8), distinct.cast(pl.UInt8)
+    if cells.dtype.is_integer():
+        values = distinct.to_numpy()
+        low, high = int(values.min()), int(values.max())
+        if low > -(1 << 20) and high < max(4 * len(cells), 1 << 10):
+            # Negative values index from the end, past the slot for nulls.
+            null = max(high, 0) + 1
+            lookup = np.full(null + 1 - min(low, 0), null_code, dtype)
+            lookup[values] = np.arange(null_code)
+            return lookup.take(cells.fill_null(null).to_numpy())
+    codes = pl.int_range(null_code, dtype=pl.UInt32, eager=True)
+    return cells.replace_strict(distinct, codes, default=null_code).to_numpy()
+
+
+def _spread_sample(cells: pl.Series) -> pl.Series:
+    if len(cells) <= GLANCE:
+        return cells
+    return cells[np.linspace(0, len(cells) - 1, GLANCE, dtype=np.intp)]
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    cells: pl.Series
+    where: Callable[[int], str]
+    """Names the cell in a given row, for a message."""
+
+    @classmethod
+    def of(cls, table: Table, name: str) -> Column:
+        return cls(table.frame[name], lambda row: table.where(row, name))
+
+    def take(self, rows: Ints) -> Column:
+        return Column(self.cells[rows], lambda row: self.where(int(rows[row])))
+
+    def glance(self) -> Column:
+        """An even sample of the cells that aren't null."""
+        sample = _spread_sample(self.cells)
+        if sample.null_count() > GLANCE / 2:
+            sample = _spread_sample(self.cells.drop_nulls())
+        return Column(sample, self.where)
+
+    @cached_property
+    def _factorised(self) -> tuple[Array, pl.Series]:
+        return factorise(self.cells)
+
+    @property
+    def codes(self) -> Array:
+        return self._factorised[0]
+
+    @cached_property
+    def spellings(self) -> pl.Series:
+        """The distinct values, as stripped text. Properties below have an entry for each."""
+        return as_text(self._factorised[1])
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.codes, minlength=len(self.spellings) + 1)[:-1]
+
+    @cached_property
+    def readings(self) -> tuple[Floats, Floats]:
+        return both_readings(self.spellings)
+
+    @cached_property
+    def is_number(self) -> Bools:
+        return ~np.isnan(either(*self.readings))
+
+    def is_among(self, words: Sequence[str]) -> Bools:
+        return self.spellings.str.to_lowercase().is_in(words).to_numpy()
+
+    @cached_property
+    def is_empty(self) -> Bools:
+        return (self.spellings == "").to_numpy()
+
+    @cached_property
+    def is_missing(self) -> Bools:
+        """Empty, or a mark such as N/A."""
+        return self.is_empty | self.is_among((*_MISSING, *_ERRORS))
+
+    @cached_property
+    def is_word(self) -> Bools:
+        """Neither a number nor a way to say that there is none."""
+        return ~(self.is_number | self.is_missing | self.is_among(_NO_NUMBER))
+
+    @property
+    def is_typed_number(self) -> bool:
+        return self.cells.dtype.is_numeric()
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether none of its numbers has a fraction."""
+        if self.cells.dtype.is_float():
+            parts = (_spread_sample(self.cells), self.cells)
+            return all(((part.floor() == part) | part.is_nan()).all() for part in parts)
+        return self.is_typed_number or is_whole(either(*self.readings))
+
+    def spread(self, by_value: Array, blank: Any, out: Array | None = None) -> Array:
+        """Turn an entry for each distinct value into an entry for each cell."""
+        lookup = np.append(by_value, np.array([blank], by_value.dtype))
+        return lookup.take(self.codes, out=out, mode="clip")
+
+    def first(self, chosen: Bools) -> str:
+        """Where the first cell with one of the chosen values is, and what it says."""
+        return self.quoted(int(self.spread(chosen, False).argmax()))
+
+    def quoted(self, row: int) -> str:
+        return f"{self.where(row)} has {shown(self.cells[row])}"
+
+
+def uses_decimal_comma(columns: Sequence[Column], by_default: bool) -> bool:
+    """Whether 1,234 is a little over 1, going by the cells that can be read in only one way."""
+    text = [column for column in columns if not column.is_typed_number]
+    points = any(only_in(*column.readings).any() for column in text)
+    commas = any(only_in(*column.readings[::-1]).any() for column in text)
+    if points != commas:
+        return commas
+    for column in text:
+        with_point, with_comma = column.readings
+        doubtful = (abs(with_point) > abs(with_comma)) if not by_default else np.zeros(0, bool)
+        if doubtful.any():
+            raise InputError(
+                f"{column.first(doubtful)}, whose comma could mark decimals or thousands. "
+                "Write the numbers with a decimal point and no other marks."
+            )
+    return by_default and any((abs(c.readings[0]) > abs(c.readings[1])).any() for c in text)

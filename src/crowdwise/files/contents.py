@@ -1,0 +1,133 @@
+"""From a path to bytes, and from bytes to text."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from crowdwise.core.errors import InputError
+from crowdwise.files import limits
+from crowdwise.files.table import shown
+
+GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
+_BLOCK = 1 << 22
+# UTF-32's marks start with UTF-16's, so they come first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+class Stream(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+def read_bytes(path: Path, most: int = -1) -> bytes:
+    """What a file holds, or standard input for `-`."""
+    if str(path) == "-":
+        return sys.stdin.buffer.read(most)
+    try:
+        with path.open("rb") as file:
+            return file.read(most)
+    except FileNotFoundError:
+        raise InputError(f"{path} doesn't exist. Check the name and the folder.") from None
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror or error}.") from error
+
+
+def unpacked_size(stream: Stream, name: str, already: int = 0) -> int:
+    """Measure without keeping anything, so that a file over the limit costs no memory."""
+    size = already
+    while block := stream.read(_BLOCK):
+        size += len(block)
+        limits.UNPACKED.check(size, name)
+    return size
+
+
+@contextmanager
+def unpacking(name: str) -> Iterator[None]:
+    """Report the many ways in which a compressed file can be broken as one."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
+        raise damaged(name, error) from error
+
+
+def damaged(name: str, error: BaseException) -> InputError:
+    reason = shown(str(error).partition("\n")[0], 120)
+    return InputError(f"{name} is damaged or cut short ({reason}). Save or download it again.")
+
+
+def gunzip(data: bytes, name: str) -> bytes:
+    with unpacking(name):
+        # Deflate shrinks at most 1,032-fold, so a small file needs no measuring.
+        if len(data) * 1032 > limits.UNPACKED.most:
+            unpacked_size(gzip.GzipFile(fileobj=io.BytesIO(data)), name)
+        return gzip.GzipFile(fileobj=io.BytesIO(data)).read()
+
+
+def open_zip(data: bytes, name: str) -> zipfile.ZipFile:
+    with unpacking(name):
+        archive = zipfile.ZipFile(io.BytesIO(data))
+    limits.UNPACKED.check(sum(member.file_size for member in archive.infolist()), name)
+    return archive
+
+
+def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> bytes:
+    """At most the size that the member declares, which `open_zip` has checked."""
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise InputError(f"{name} is compressed in an unusual way. Unpack it first.")
+    with unpacking(name), archive.open(member) as stream:
+        return stream.read(member.file_size + 1)
+
+
+def as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
+    """The text in UTF-8 with no byte-order mark, and a notice if its encoding was a guess."""
+    encoding = encoding or _evident_encoding(data)
+    notices: tuple[str, ...] = ()
+    if encoding is None and not _is_utf8(data):
+        encoding = "windows-1252"
+        notices = (f"{name} isn't UTF-8, so it was read as Windows-1252. --encoding changes that.",)
+    if encoding is not None:
+        try:
+            data = data.decode(encoding).encode()
+        except UnicodeError:
+            raise InputError(
+                f"{name} isn't text in {'UTF-8 or ' if notices else ''}{encoding}. "
+                "Name its encoding with --encoding, or save it as UTF-8."
+            ) from None
+        except (LookupError, ValueError):
+            raise InputError(
+                f"Unknown encoding {shown(encoding)}. Try utf-8, utf-16 or windows-1252."
+            ) from None
+    return data.removeprefix(codecs.BOM_UTF8), notices
+
+
+def _evident_encoding(data: bytes) -> str | None:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    # Unmarked UTF-16 passes for UTF-8, with a zero beside every letter.
+    even, odd = data[0:8:2], data[1:8:2]
+    if odd and all(even) and not any(odd):
+        return "utf-16-le"
+    return "utf-16-be" if odd and all(odd) and not any(even) else None
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeDecodeError:
+        return False

@@ -1,0 +1,112 @@
+"""Finding the table in a sheet of text: below a title, between empty rows, above a total."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from crowdwise.core.errors import InputError
+from crowdwise.core.wording import counted
+from crowdwise.files import limits, names
+from crowdwise.files.table import Table, shown
+
+Row = Sequence[str | None]
+HEAD = 60
+"""How many rows are enough to tell where the header is."""
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum|average):?", re.IGNORECASE)
+
+
+def _filled(row: Row) -> list[int]:
+    return [position for position, cell in enumerate(row) if cell and cell.strip()]
+
+
+def _known(row: Row) -> int:
+    return len({cell for cell in row if cell and names.is_known(cell)})
+
+
+def header_position(rows: Sequence[Row], name: str) -> int:
+    """Which of the first rows holds the column names."""
+    used = [position for position, row in enumerate(rows) if _filled(row)]
+    if not used:
+        raise InputError(f"{name} is empty. It needs a row of column names and a row an item.")
+    body = {column for position in used[len(used) // 2 :] for column in _filled(rows[position])}
+
+    def is_title(row: Row) -> bool:
+        filled = _filled(row)
+        if len(filled) > 1 and _known(row):
+            return False
+        if len(filled) == 1:
+            return len(body) > 1 and not (len(body) == 2 and filled == [max(body)])
+        # An exported index has no name.
+        return len({min(body), *filled}) < len(body) and len(filled) <= max(2, len(body) / 2)
+
+    first = next((position for position in used if not is_title(rows[position])), used[0])
+    if _known(rows[first]) < 2:
+        # Export details, or a row that groups the columns, can be as wide as the table.
+        for position in used[used.index(first) + 1 :][:10]:
+            row = rows[position]
+            if names.find_column(filter(None, row), names.ITEM) and _known(row) > _known(
+                rows[first]
+            ):
+                return position
+    return first
+
+
+def column_names(header: Row, name: str) -> list[str]:
+    limits.COLUMNS.check(len(header), name)
+    columns = [(cell or "").strip() or names.unnamed(i) for i, cell in enumerate(header)]
+    for column, count in Counter(columns).items():
+        if count > 1:
+            raise InputError(
+                f"{name} has {count} columns named {shown(column)}. Give each its own name, "
+                "or add a row of column names if there is none."
+            )
+    return columns
+
+
+def below_header(cells: pl.DataFrame, name: str, rows_above: int) -> Table:
+    """The table whose names are the first row of `cells`, less the rows that aren't data."""
+    header = cells.row(0)
+    frame = cells.slice(1)
+    frame.columns = column_names(header, name)
+    table = Table(frame, name, first_row=rows_above + 2)
+    if rows_above:
+        table = table.noting(f"{name}: skipped {counted(rows_above, 'row')} above the header.")
+    table = table.keeping(~(_rows_like(frame, [""] * frame.width) | _rows_like(frame, header)))
+    padding = [c.name for c in table.frame if names.is_unnamed(c.name) and _matches(c, "").all()]
+    kept = [column for column in table.frame if column.name not in padding]
+    return _without_total(replace(table, frame=pl.DataFrame(kept)))
+
+
+def _matches(column: pl.Series, text: str | None) -> pl.Series:
+    return column.fill_null("").str.strip_chars() == (text or "").strip()
+
+
+def _rows_like(frame: pl.DataFrame, row: Row) -> pl.Series:
+    """Empty rows, or the header again where files were pasted together."""
+    alike = pl.repeat(frame.width > 1 or not row[0], frame.height, eager=True)
+    if row[0] is not None and row[0].isdigit():
+        return alike & False  # Columns called 0, 1, 2 may well have a row of 0, 1, 2.
+    for column, text in zip(frame, row, strict=True):
+        if not alike.any():
+            break
+        alike &= _matches(column, text)
+    return alike
+
+
+def _without_total(table: Table) -> Table:
+    frame = table.frame
+    if frame.height < 3 or frame.width < 2:
+        return table
+    last = [cell.strip() for cell in frame.row(-1) if cell and cell.strip()]
+    if not _TOTAL.fullmatch(last[0]) or any(re.search(r"[^\W\deE]", cell) for cell in last[1:]):
+        return table
+    if sum(int(_matches(column, last[0]).sum()) for column in frame) > 1:
+        return table
+    notice = f"{table.name}: left out the last row, {shown(last[0])}, which sums up the others."
+    return table.keeping(pl.int_range(frame.height, eager=True) < frame.height - 1).noting(notice)

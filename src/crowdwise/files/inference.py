@@ -1,0 +1,173 @@
+"""Telling labels, scores, probabilities and free-form answers apart."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from crowdwise.core.arrays import Array, Floats, Ints
+from crowdwise.core.kinds import Kind
+from crowdwise.files.classes import sides
+from crowdwise.files.column import Column
+from crowdwise.files.numbers import either, is_whole
+
+_SHORT_SCALE = 5
+"""Up to this many different whole numbers are labels, whatever else holds."""
+_FEW_CLASSES = 20
+
+
+class Assumption(str):
+    """A notice that the kind was a close call, which truth given later may still overturn."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some items' answers, as parallel arrays. `value` numbers the distinct answers."""
+
+    item: Ints
+    value: Ints
+    number: Floats
+
+    @classmethod
+    def of(cls, items: Array, column: Column) -> Sample:
+        answered = column.spread(column.is_word | column.is_number, False)
+        number = either(*column.readings)
+        key = (
+            pl.Series(number)
+            .cast(pl.String)
+            .zip_with(pl.Series(column.is_number), column.spellings.str.to_lowercase())
+        )
+        value = column.spread(key.rank("dense").to_numpy().astype(np.intp), -1)
+        return cls(items[answered], value[answered], column.spread(number, np.nan)[answered])
+
+    @property
+    def n_values(self) -> int:
+        return len(np.unique(self.value))
+
+    def _pairs(self) -> tuple[Ints, Ints]:
+        """Pairs of answers to the same item."""
+        order = np.lexsort((np.random.default_rng(0).random(len(self.item)), self.item))
+        same_item = self.item[order[1:]] == self.item[order[:-1]]
+        return order[1:][same_item], order[:-1][same_item]
+
+    @property
+    def agreement(self) -> float:
+        """How often two answers to one item are the same; NaN if no item has two."""
+        first, second = self._pairs()
+        return float(np.mean(self.value[first] == self.value[second])) if len(first) else np.nan
+
+    @property
+    def novelty(self) -> float:
+        """The chance that an item's answer occurs on no other item (the Good-Turing estimate)."""
+        _, value = np.unique(np.stack([self.item, self.value]), axis=1)
+        return float(np.mean(np.bincount(value)[value] == 1))
+
+    @property
+    def misses_are_near(self) -> bool:
+        """Whether answers that differ are closer on one item than on two, as on a scale."""
+        rank = pl.Series(self.number).rank().to_numpy()
+        first, second = self._pairs()
+        within = np.abs(rank[first] - rank[second])
+        across = np.abs(rank - np.random.default_rng(0).permutation(rank))
+        return bool(within.any() and across.any()) and bool(
+            within[within > 0].mean() < 0.8 * across[across > 0].mean()
+        )
+
+
+def infer_kind(
+    sample: Sample, columns: Sequence[Column], truth: Sequence[Column]
+) -> tuple[Kind, tuple[str, ...]]:
+    """The kind of the answers in `columns`, and a notice where another kind was possible."""
+    if not len(sample.value):
+        return Kind.LABEL, ()
+    numbers = sample.number[~np.isnan(sample.number)]
+    many = sample.n_values > _FEW_CLASSES
+    # Solutions to sums are numbers too, but those who solve a problem agree to the last digit.
+    exact = many and sample.agreement > 0.5 and np.mean(sample.number % 1 > 0) < 0.2
+    if len(numbers) < 0.7 * len(sample.number) or any(map(_has_codes, columns)):
+        return _label_or_text(sample)
+    if exact and not _fills_its_range(numbers):
+        return _free_form()
+    if not all(column.is_whole for column in columns):
+        return (Kind.PROBABILITY if _are_probabilities(numbers, columns, truth) else Kind.SCORE), ()
+    if any(column.glance().spellings.str.ends_with("%").any() for column in columns):
+        return Kind.PROBABILITY, ()
+    if not all(column.is_whole for column in truth):
+        return kind_for_fractional_truth(numbers, truth), ()
+    return _whole_numbers(sample, numbers, exact)
+
+
+def kind_for_fractional_truth(numbers: Floats, truth: Sequence[Column]) -> Kind:
+    known = np.concatenate([numbers, *(_numbers(column) for column in truth)])
+    return Kind.PROBABILITY if _in_unit_range(known).all() else Kind.SCORE
+
+
+def _whole_numbers(sample: Sample, numbers: Floats, exact: bool) -> tuple[Kind, tuple[str, ...]]:
+    n_values = len(np.unique(numbers))
+    if _in_unit_range(numbers).all():
+        return Kind.LABEL, ()
+    kind, other = Kind.LABEL, Kind.SCORE
+    if n_values > _SHORT_SCALE and not exact:
+        seldom_agree = not sample.agreement > 0.1 and not _fills_its_range(numbers)
+        if sample.misses_are_near or seldom_agree:
+            kind, other = other, kind
+    notice = (
+        f"The answers are whole numbers from {numbers.min():g} to {numbers.max():g}, and were read "
+        f"as {kind.plural}. If they are {other.plural}, pass --kind {other}."
+    )
+    return kind, (Assumption(notice),)
+
+
+def _label_or_text(sample: Sample) -> tuple[Kind, tuple[str, ...]]:
+    if sample.n_values > _FEW_CLASSES and sample.novelty > 0.3:
+        return _free_form()
+    return Kind.LABEL, ()
+
+
+def _free_form() -> tuple[Kind, tuple[str, ...]]:
+    notice = (
+        "The items share no small set of answers, so these were read as free-form. "
+        "If they are classes or scores, pass --kind label or --kind score."
+    )
+    return Kind.TEXT, (Assumption(notice),)
+
+
+def _fills_its_range(numbers: Floats) -> bool:
+    """Classes are numbered one after another."""
+    return bool(2 * len(np.unique(numbers)) > numbers.max() - numbers.min())
+
+
+def _has_codes(column: Column) -> bool:
+    if column.is_typed_number:
+        return False
+    glance = column.glance()
+    is_code = glance.spellings.str.contains(r"^0\d+$").to_numpy()
+    return bool(glance.counts[is_code].sum() > 0.05 * glance.counts.sum())
+
+
+def _numbers(column: Column) -> Floats:
+    glance = column.glance()
+    numbers = glance.spread(either(*glance.readings), np.nan)
+    return numbers[~np.isnan(numbers)]
+
+
+def _in_unit_range(numbers: Floats) -> Array:
+    return (numbers >= 0) & (numbers <= 1)
+
+
+def _are_probabilities(numbers: Floats, columns: Sequence[Column], truth: Sequence[Column]) -> bool:
+    """A few values out of range are mistakes to report, and don't turn the rest into scores."""
+    inside = _in_unit_range(numbers)
+    if not all(_in_unit_range(_numbers(column)).all() for column in truth):
+        return False
+    if inside.all() or is_whole(numbers[inside]):
+        return bool(inside.all())
+    outcomes = [word for column in truth for word in column.glance().spellings.to_list() if word]
+    if outcomes and min(sides(outcomes)) >= 0:
+        return bool(inside.mean() >= 0.5)
+    clean = [_in_unit_range(cells).all() for cells in map(_numbers, columns) if len(cells)]
+    one_slip = (~inside).sum() == 1 and inside.sum() >= 3
+    return bool(inside.mean() >= 0.95 or one_slip or np.mean(clean) > 0.5)

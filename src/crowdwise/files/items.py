@@ -1,0 +1,135 @@
+"""Item ids: reading them, and finding one table's items in another."""
+
+from __future__ import annotations
+
+import numpy as np
+import polars as pl
+
+from crowdwise.core.arrays import Array, Ints
+from crowdwise.core.errors import InputError
+from crowdwise.core.labels import label_key
+from crowdwise.files.column import Column, as_text, factorise
+from crowdwise.files.formats.objects import series_of_index
+from crowdwise.files.opening import is_text
+from crowdwise.files.table import Table, shown
+
+
+def _unnamed(table: Table, row: int, column: str, what: str) -> InputError:
+    return InputError(f"{table.where(row, column)} is empty. Name the {what}, or remove the row.")
+
+
+def _tidied(cells: pl.Series) -> pl.Series:
+    if is_text(cells) or cells.dtype == pl.Binary:
+        return as_text(cells).replace("", None)
+    return cells.fill_nan(None) if cells.dtype.is_float() else cells
+
+
+def row_ids(table: Table, column: str | None, advice: str = "") -> pl.Series:
+    """The ids of a table with a row for each item: a column, a pandas index or the row numbers."""
+    if column is not None:
+        ids = _tidied(table.frame[column])
+    elif table.index is not None:
+        ids = _tidied(series_of_index("index", table.index))
+        advice = "If the index means nothing, call reset_index(drop=True)."
+    else:
+        return pl.int_range(table.frame.height, eager=True).alias("item")
+    if ids.has_nulls():
+        raise _unnamed(table, ids.is_null().arg_true()[0], ids.name, "item")
+    if _may_repeat(ids) and (repeats := (~ids.is_first_distinct()).arg_true()).len():
+        first = (ids == ids[repeats[:1]]).arg_true()[0]
+        raise InputError(
+            f"{table.where(repeats[0], ids.name)} repeats the item {shown(ids[first])} of row "
+            f"{table.row_number(first)}. Give each item one row, or name the column of ids with "
+            f"--item. {advice}".strip()
+        )
+    return ids.alias("item")
+
+
+def _may_repeat(ids: pl.Series) -> bool:
+    """A quick test that needs far less memory than a table of the ids would."""
+    if ids.dtype != pl.Boolean and (ids.slice(1) > ids.slice(0, len(ids) - 1)).all():
+        return False
+    hashes = np.sort(ids.hash().to_numpy())
+    return bool((hashes[1:] == hashes[:-1]).any())
+
+
+def numbered(table: Table, column: str, what: str) -> tuple[Ints, pl.Series]:
+    """Number the items or sources of a long table in the order in which they first appear."""
+    codes, distinct = factorise(table.frame[column])
+    tidy = _tidied(distinct)
+    if tidy.dtype == pl.String and not tidy.equals(distinct):
+        merged, tidy = factorise(tidy)
+        codes = np.append(merged, len(tidy))[codes]
+    if codes.max(initial=0) >= len(tidy):
+        raise _unnamed(table, int(codes.argmax()), column, what)
+    order = np.argsort(first_rows(codes, len(tidy)))
+    position = np.empty(len(order), np.intp)
+    position[order] = np.arange(len(order))
+    return position.take(codes), tidy[order].alias(what)
+
+
+def first_rows(codes: Ints, size: int) -> Ints:
+    """Where each code first occurs."""
+    first = np.full(size, len(codes))
+    np.minimum.at(first, codes, np.arange(len(codes)))
+    return first
+
+
+def id_keys(ids: pl.Series) -> pl.Series:
+    """Ids as text in which 7, 7.0 and '7' are the same, but 007 is not."""
+    return as_text(ids).str.normalize("NFC").str.replace(r"^(-?\d+)\.0+$", "$1")
+
+
+def positions_in(ids: pl.Series, wanted: pl.Series) -> Ints:
+    """The position of each wanted id among `ids`, or -1."""
+    if ids.dtype.is_integer() and wanted.dtype == ids.dtype:
+        return _looked_up(ids, wanted)
+    # Exact spellings first: sections 1 and 1.0 may be two items.
+    found = _looked_up(as_text(ids), as_text(wanted))
+    if len(missing := np.flatnonzero(found < 0)):
+        loose = _looked_up(id_keys(ids), id_keys(wanted[missing]))
+        is_free = ~np.isin(loose, found) & pl.Series(loose).is_first_distinct().to_numpy()
+        found[missing] = np.where(is_free, loose, -1)
+    return found
+
+
+def _looked_up(ids: pl.Series, wanted: pl.Series) -> Ints:
+    known = (
+        ids.to_frame("id").with_row_index("position").filter(pl.col("id").is_in(wanted.implode()))
+    )
+    known = known.unique("id", keep="first")
+    joined = wanted.to_frame("id").join(known, on="id", how="left", maintain_order="left")
+    return joined["position"].cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
+
+
+def first_change(column: Column, row: Ints, meaning: Array | None = None) -> int | None:
+    """The first row in which an item's cell differs from its earlier ones, blanks aside."""
+    if meaning is None:
+        meaning = np.arange(len(column.spellings))
+    code = column.spread(np.where(column.is_missing, -1, meaning), -1)
+    filled = np.flatnonzero(code >= 0)
+    item, code = row[filled], code[filled]
+    changes = code != code[first_rows(item, int(row.max(initial=0)) + 1)[item]]
+    return int(filled[changes.argmax()]) if changes.any() else None
+
+
+def for_each_item(column: Column, row: Ints, size: int) -> Column:
+    """A long table's column reduced to each item's first cell that isn't blank."""
+    filled = np.flatnonzero(column.spread(~column.is_missing, False))
+    first = first_rows(row[filled], size)
+    chosen = np.where(first < len(filled), np.append(filled, 0)[first], first_rows(row, size))
+    return column.take(chosen)
+
+
+def truth_of_each(column: Column, row: Ints, ids: pl.Series) -> Column:
+    """The one truth that an item's rows give."""
+    if len(row) == len(ids):
+        return column
+    keys = pl.Series([label_key(text) for text in column.spellings], dtype=pl.String)
+    change = first_change(column, row, keys.rank("dense").to_numpy().astype(np.intp))
+    if change is not None:
+        raise InputError(
+            f"{column.quoted(change)}, but an earlier row gives the item "
+            f"{shown(ids[int(row[change])])} another truth. Make them agree."
+        )
+    return for_each_item(column, row, len(ids))

@@ -1,0 +1,180 @@
+"""Deciding what each column of a table is."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from crowdwise.core.errors import InputError, unknown_name
+from crowdwise.core.kinds import Kind
+from crowdwise.files import names
+from crowdwise.files.bystanders import bystanders, counts_rows, share_answers
+from crowdwise.files.column import Column, as_text
+from crowdwise.files.facts import fact_columns
+from crowdwise.files.names import find_column
+from crowdwise.files.table import Table, all_shown, shown
+
+_LIKE_TRUTH = ("label", "target", "expected", "reference", "actual", "outcome", "correct", "answer")
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user said about the table, which overrides every guess."""
+
+    item: str | None = None
+    sources: Sequence[str] | None = None
+    ignore: Sequence[str] = ()
+    layout: str | None = None
+    kind: Kind | None = None
+    groups: Sequence[str] = ()
+    own_truth: bool = True
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns by role. A wide table has no `source` column, and a long one has one value."""
+
+    item: str | None
+    truth: str | None
+    facts: Mapping[str, str]
+    values: tuple[str, ...] = ()
+    source: str | None = None
+    sample: str | None = None
+    others: tuple[str, ...] = ()
+    """A long table's remaining columns: signals, or more about the items."""
+    notices: tuple[str, ...] = ()
+
+
+def decide_layout(table: Table, wishes: Wishes) -> Layout:
+    if wishes.layout not in (None, "wide", "long"):
+        raise unknown_name("layout", wishes.layout, ["wide", "long"])
+    ignored = {find_column(table.frame.columns, [name]) for name in wishes.ignore}
+    columns = [column for column in table.frame.columns if column not in ignored]
+    facts = {
+        f: column for f, column in fact_columns(table, wishes.groups).items() if column in columns
+    }
+    item = find_item(table, wishes.item, [c for c in columns if c not in facts.values()])
+    truth = find_column(columns, names.TRUTH)
+    free = [column for column in columns if column not in (item, truth, *facts.values())]
+    layout = Layout(item, truth if wishes.own_truth else None, facts)
+
+    source, value = find_column(free, names.SOURCE), find_column(free, names.VALUE)
+    if source is None and (grouped := find_column(facts.values(), names.SOURCE[:1])) and value:
+        source = grouped
+    is_long = wishes.layout == "long"
+    if wishes.layout is None and source and value:
+        names_columns = wishes.sources and all(find_column(free, [s]) for s in wishes.sources)
+        if is_long := not names_columns:
+            _refuse_if_also_wide(table, item, source, value, free)
+    if is_long:
+        return _long(table, layout, free, source, value)
+    return _wide(table, layout, free, wishes)
+
+
+def find_item(table: Table, named: str | None, columns: Sequence[str]) -> str | None:
+    if named is not None:
+        return table.column_named(named)
+    index = None if table.index is None else table.index.name
+    item = find_column(columns, names.ITEM) or (index if index in columns else None)
+    if item is None and columns and names.is_unnamed(columns[0]):
+        # An exported index holds the ids, unless it only counts the rows.
+        first = Column.of(table, columns[0])
+        if not counts_rows(first) and first.cells.is_unique().all() and not first.cells.has_nulls():
+            return columns[0]
+    return item
+
+
+def _refuse_if_also_wide(
+    table: Table, item: str | None, source: str, value: str, free: list[str]
+) -> None:
+    frame = table.frame
+    if item is not None and not frame[item].head(1000).is_unique().all():
+        return
+    if find_column(free, ["crowdwise_format"]):
+        return
+    reserved = (*names.SIGNALS, *names.SAMPLE)
+    rivals = [c for c in free if c not in (source, value) and not find_column([c], reserved)]
+    if not find_column([source], ("source", "worker")):
+        rivals.append(source)
+    answers = Column.of(table, value)
+    alike = [rival for rival in rivals if share_answers(answers, Column.of(table, rival))]
+    if alike and (item is None or frame[item].is_unique().all()):
+        raise InputError(
+            f"{table.name} reads two ways: long, with sources named in {shown(source)} and answers "
+            f"in {shown(value)}; or wide, with {all_shown([value, *alike])} as the sources. "
+            "Pass --layout long or --layout wide."
+        )
+
+
+def _long(
+    table: Table, layout: Layout, free: list[str], source: str | None, value: str | None
+) -> Layout:
+    sample = find_column(free, names.SAMPLE)
+    item = layout.item or layout.facts.get("question") or find_column(free, ("text", "prompt"))
+    others = [column for column in free if column not in (item, source, value, sample)]
+    spare = [c for c in others if not find_column([c], names.SIGNALS) and not names.is_unnamed(c)]
+    roles = {"item": item, "source": source, "value": value}
+    missing = [role for role, column in roles.items() if column is None]
+    notices: tuple[str, ...] = ()
+    if missing and len(spare) == len(missing):
+        roles |= dict(zip(missing, spare, strict=True))
+        taken = ", ".join(f"{shown(roles[role])} as the {role}" for role in missing)
+        notices = (f"{table.name}: read {taken}.",)
+    elif missing and not (missing == ["item"] and table.index is not None):
+        raise InputError(
+            f"{table.name} is long, but has no {missing[0]} column among "
+            f"{all_shown(table.frame.columns, 12)}. Rename the right one to '{missing[0]}'."
+        )
+    return replace(
+        layout,
+        item=roles["item"],
+        source=roles["source"],
+        values=(str(roles["value"]),),
+        sample=sample,
+        others=tuple(column for column in others if column not in roles.values()),
+        notices=notices,
+    )
+
+
+def _wide(table: Table, layout: Layout, free: list[str], wishes: Wishes) -> Layout:
+    if wishes.sources is not None:
+        chosen = (find_column([*free, *layout.facts.values()], [name]) for name in wishes.sources)
+        return replace(layout, values=tuple(dict.fromkeys(filter(None, chosen))))
+    _check_has_header(table)
+    columns = {name: Column.of(table, name) for name in free}
+    truth = None if layout.truth is None else Column.of(table, layout.truth)
+    aside = {} if table.is_matrix else bystanders(columns, truth, wishes.kind)
+    values = tuple(name for name in free if name not in aside)
+    if not values:
+        raise InputError(
+            f"{table.name} has no column of answers among {all_shown(table.frame.columns, 12)}. "
+            "Name them with --sources. A file of known answers goes after --truth."
+        )
+    notices = []
+    if aside:
+        reasons = "; ".join(f"{shown(name)} ({aside[name]})" for name in list(aside)[:12])
+        more = f"; and {len(aside) - 12:,} more" if len(aside) > 12 else ""
+        notices.append(f"{table.name}: set aside {reasons}{more}. --sources overrides this.")
+    if len(values) > 1 and (suspect := find_column(values, _LIKE_TRUTH)):
+        notices.append(
+            f"{table.name}: {shown(suspect)} was read as a source. "
+            "If it holds known answers, rename it 'truth'."
+        )
+    return replace(layout, values=values, notices=tuple(notices))
+
+
+def _check_has_header(table: Table) -> None:
+    header = table.frame.columns
+    numbered = [[str(i + start) for i in range(len(header))] for start in (0, 1)]
+    if table.first_row < 2 or header in numbered or any(map(names.is_known, header)):
+        return
+    head = table.frame.head(200)
+    like_cells = [
+        name in as_text(head[name]) or (name.replace(".", "", 1).isdigit() and "." in name)
+        for name in header
+    ]
+    if sum(like_cells) > len(header) / 2:
+        raise InputError(
+            f"{table.name} starts with {all_shown(header)}, which look like answers. "
+            "Add a first row that names the columns."
+        )

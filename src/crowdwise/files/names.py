@@ -1,0 +1,59 @@
+"""The column names that have a meaning. In each list, an earlier name wins over a later one."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from crowdwise.core.answers import ITEM_FACTS
+
+ITEM = (
+    *("item", "item_id", "task_id", "question_id", "problem_id", "example_id", "doc_id"),
+    *("custom_id", "task", "id", "uid", "uuid"),
+)
+SOURCE = (
+    *("source", "worker", "model", "annotator", "rater", "judge", "coder", "forecaster"),
+    *("source_id", "worker_id", "model_id", "model_name", "annotator_id", "rater_id"),
+)
+VALUE = (
+    *("value", "answer", "prediction", "label", "rating", "score", "probability", "forecast"),
+    *("vote", "annotation", "response", "output"),
+)
+TRUTH = ("truth", "ground_truth", "gold", "gold_label", "true_label", "y_true", "correct_answer")
+SAMPLE = ("sample", "epoch", "repeat")
+SIGNALS = ("meta", "confidence", "tokens", "reward", "cost", "condition")
+KNOWN = frozenset((*ITEM, *SOURCE, *VALUE, *TRUTH, *ITEM_FACTS, "cutoff"))
+
+_UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")
+
+
+def name_key(name: str) -> str:
+    """The form shared by `Asked on`, `asked-on`, `AskedOn` and `asked_on`."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFC", name)).casefold()
+
+
+_KNOWN_KEYS = frozenset(map(name_key, KNOWN))
+
+
+def is_known(name: str) -> bool:
+    return name_key(name) in _KNOWN_KEYS
+
+
+def unnamed(position: int) -> str:
+    """The name for a column that has none: the one that pandas gives it."""
+    return f"Unnamed: {position}"
+
+
+def is_unnamed(name: str) -> bool:
+    return _UNNAMED.fullmatch(name) is not None
+
+
+def find_column(columns: Iterable[str], names: Sequence[str]) -> str | None:
+    """The column with the first of these names, however it is spelled."""
+    columns = list(columns)
+    by_key = {name_key(column): column for column in reversed(columns)}
+    for name in names:
+        if (column := name if name in columns else by_key.get(name_key(name))) is not None:
+            return column
+    return None

@@ -1,0 +1,220 @@
+"""From anything that holds answers to `Answers`.
+
+The steps: open the tables, decide each one's layout, decide one kind and one coding for them all,
+encode, join, and attach the truth.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from crowdwise.core.answers import Answers
+from crowdwise.core.arrays import Ints
+from crowdwise.core.errors import InputError
+from crowdwise.core.kinds import Kind
+from crowdwise.core.labels import Label
+from crowdwise.files import names
+from crowdwise.files.coding import decide_coding
+from crowdwise.files.column import Column, as_text, factorise
+from crowdwise.files.inference import Sample, infer_kind
+from crowdwise.files.joining import joined
+from crowdwise.files.layout import Wishes, decide_layout
+from crowdwise.files.long import LongSheet
+from crowdwise.files.opening import open_tables
+from crowdwise.files.recorded import read_stamp
+from crowdwise.files.sheets import Sheet, WideSheet
+from crowdwise.files.table import Table, all_shown, unknown_column
+from crowdwise.files.truth import as_kind, attach_truth, with_truth
+
+
+def read_answers(
+    data: Any,
+    *,
+    item: str | None = None,
+    sources: Iterable[str] | None = None,
+    ignore: Iterable[str] | None = (),
+    layout: str | None = None,
+    kind: str | None = None,
+    groups: Iterable[str] | None = (),
+    encoding: str | None = None,
+    own_truth: bool = True,
+    classes: Sequence[Label] = (),
+) -> Answers:
+    """Read paths, a frame or an array; or narrow `Answers`, or read them as another kind.
+
+    `groups` are more columns to keep in `facts`. `classes` are labels known beforehand, such as a
+    saved combiner's: they keep their spelling, and none of them is taken for a blank.
+    """
+    wishes = Wishes(
+        item=None if item is None else str(item),
+        sources=None if sources is None else _names(sources),
+        ignore=_names(ignore),
+        layout=layout,
+        kind=None if kind is None else Kind.parse(kind),
+        groups=_names(groups),
+        own_truth=own_truth,
+    )
+    if isinstance(data, Answers):
+        return _reread(data, wishes)
+    tables = open_tables(data, encoding)
+    stamp = read_stamp(tables)
+    wishes = replace(wishes, kind=wishes.kind or stamp.kind)
+    answers = _read(_sheets(tables, wishes), wishes, (*classes, *stamp.classes))
+    scale = stamp.scale if answers.kind is Kind.SCORE else None
+    answers = replace(answers, scale=scale, prompt=stamp.prompt).noting(*stamp.notices)
+    return _in_wished_order(answers, wishes)
+
+
+def _names(names: Iterable[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else [] if names is None else list(map(str, names))
+
+
+def _sheets(tables: Sequence[Table], wishes: Wishes) -> list[Sheet]:
+    sheets: list[Sheet] = []
+    sources: list[str] = []
+    for table in tables:
+        if len(tables) > 1:
+            table = _named_after_its_file(table)
+        layout = decide_layout(table, wishes)
+        if layout.source is None:
+            sources += layout.values or table.frame.columns * (not sources)
+            sheets.append(WideSheet(table, layout))
+            continue
+        if wishes.sources is not None or wishes.ignore:
+            source = as_text(table.frame[layout.source])
+            sources += source.drop_nulls().unique(maintain_order=True).to_list()
+            table = table.keeping(source.is_in(_kept(sources, wishes)).fill_null(True))
+        sheets.append(LongSheet(table, layout))
+    columns = [column for table in tables for column in table.frame.columns]
+    _check_names(wishes, sources, columns, _called(tables))
+    sheets = [sheet for sheet in sheets if sheet.values and sheet.table.frame.height]
+    if not sheets:
+        raise InputError(f"{_called(tables)} has no source left. Change --sources or --ignore.")
+    return sheets
+
+
+def _called(tables: Sequence[Table]) -> str:
+    return tables[0].name if len(tables) == 1 else "The input"
+
+
+def _named_after_its_file(table: Table) -> Table:
+    """Of several files that each have a column such as `answer`, each is one source's."""
+    columns = table.frame.columns
+    value = names.find_column(columns, names.VALUE)
+    stem = Path(Path(table.name).name.removesuffix(".gz")).stem
+    if value is None or stem in columns or names.find_column(columns, names.SOURCE):
+        return table
+    return replace(table, frame=table.frame.rename({value: stem}))
+
+
+def _kept(sources: Sequence[str], wishes: Wishes) -> list[str]:
+    ignored = {names.find_column(sources, [name]) for name in wishes.ignore}
+    if wishes.sources is not None:
+        sources = [
+            found for name in wishes.sources if (found := names.find_column(sources, [name]))
+        ]
+    return [source for source in dict.fromkeys(sources) if source not in ignored]
+
+
+def _check_names(wishes: Wishes, sources: list[str], columns: list[str], place: str) -> None:
+    sources, columns = list(dict.fromkeys(sources)), list(dict.fromkeys(columns))
+    for what, wanted, known, offered in (
+        ("source", wishes.sources or (), [*sources, *wishes.ignore], sources),
+        ("column or source", wishes.ignore, [*columns, *sources], [*columns, *sources]),
+        ("column", wishes.groups, columns, columns),
+    ):
+        for name in wanted:
+            if names.find_column(known, [name]) is None:
+                raise unknown_column(what, name, list(dict.fromkeys([*offered, *columns])), place)
+
+
+def _in_wished_order(answers: Answers, wishes: Wishes) -> Answers:
+    return answers if wishes.sources is None else answers.select(_kept(answers.sources, wishes))
+
+
+def _read(sheets: Sequence[Sheet], wishes: Wishes, classes: Sequence[Label]) -> Answers:
+    tables = [sheet.table for sheet in sheets]
+    columns = [column for sheet in sheets for column in sheet.values]
+    truths = [sheet.truth for sheet in sheets]
+    kind, assumptions = wishes.kind, tuple[str, ...]()
+    if kind is None:
+        kind, assumptions = infer_kind(_sample(sheets), columns, list(filter(None, truths)))
+    comma = all(table.decimal_comma for table in tables)
+    coding = decide_coding(columns, kind, asked=classes, decimal_comma=comma)
+
+    parts = [sheet.answers(coding) for sheet in sheets]
+    rows: Sequence[Ints | slice] = [slice(None)]
+    answers = parts[0]
+    if len(parts) > 1:
+        answers, rows = joined(_numbered_on(parts, sheets), [table.name for table in tables])
+    notices = [notice for s in sheets for notice in (*s.table.notices, *s.layout.notices)]
+    answers = answers.noting(*notices, *assumptions, *coding.notices)
+    for truth, row in zip(truths, rows, strict=True):
+        if truth is not None:
+            answers = attach_truth(answers, truth, row)
+    return _checked(answers, _called(tables), may_be_blank=wishes.kind is not None)
+
+
+def _sample(sheets: Sequence[Sheet]) -> Sample:
+    sample = pl.concat([sheet.sample() for sheet in sheets])
+    items = factorise(sample["item"])[0].astype(np.intp)
+    return Sample.of(items, Column(sample["value"], str))
+
+
+def _numbered_on(parts: list[Answers], sheets: Sequence[Sheet]) -> list[Answers]:
+    """Files with no ids follow one another if they have the same sources, or else pair up."""
+    if any(sheet.layout.item is not None for sheet in sheets):
+        if unnamed := [sheet.table.name for sheet in sheets if sheet.layout.item is None]:
+            raise InputError(
+                f"{unnamed[0]} has no item column to join it by. Add one named 'item'."
+            )
+        return parts
+    if len({frozenset(part.sources) for part in parts}) == 1:
+        starts = np.cumsum([0, *map(len, parts[:-1])]).tolist()
+        return [replace(p, ids=p.ids + start) for p, start in zip(parts, starts, strict=True)]
+    if len(set(map(len, parts))) > 1:
+        raise InputError(
+            "The files differ in length and have no item column to join them by. "
+            "Add one named 'item' to each."
+        )
+    return parts
+
+
+def _checked(answers: Answers, name: str, *, may_be_blank: bool) -> Answers:
+    silent = answers.grid.answered_by_source == 0
+    if silent.all() and not may_be_blank:
+        raise InputError(f"{name} has no answers: every cell of every source is blank.")
+    if silent.any():
+        never = [
+            source for source, is_silent in zip(answers.sources, silent, strict=True) if is_silent
+        ]
+        answers = answers.noting(f"{all_shown(never)} never answered.")
+    return answers
+
+
+def _reread(answers: Answers, wishes: Wishes) -> Answers:
+    columns = [
+        *answers.facts.columns,
+        *([] if answers.original is None else answers.original.columns),
+    ]
+    _check_names(wishes, list(answers.sources), columns, "The table")
+    if not wishes.own_truth:
+        answers = with_truth(answers, False)
+    if wishes.sources is not None or wishes.ignore:
+        answers = answers.select(_kept(answers.sources, wishes))
+        if not answers.sources:
+            raise InputError("The table has no source left. Change `sources` or `ignore`.")
+    for group in wishes.groups:
+        if group not in answers.facts.columns and answers.original is not None:
+            cells = as_text(
+                answers.original[Table(answers.original, "The table").column_named(group)]
+            )
+            facts = pl.DataFrame([*answers.facts, cells.replace("", None).alias(group)])
+            answers = replace(answers, facts=facts)
+    return answers if wishes.kind is None else as_kind(answers, wishes.kind)

@@ -1,0 +1,116 @@
+"""The answers that we record: a long table, with columns that say how to read it back.
+
+Columns survive every file format and a trip through pandas, which a comment or a file's own
+metadata would not. The classes can be many, so only the first row lists them.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from crowdwise.core.answers import Answers
+from crowdwise.core.errors import InputError
+from crowdwise.core.kinds import Kind
+from crowdwise.core.labels import Label
+from crowdwise.core.storage import PathLike, check_format
+from crowdwise.files.column import as_text
+from crowdwise.files.table import Table, all_shown, shown
+from crowdwise.files.writing import write_table
+
+FORMAT = 1
+_PREFIX = "crowdwise_"
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """What recorded tables say about themselves. For any other table, nothing."""
+
+    kind: Kind | None = None
+    classes: tuple[Label, ...] = ()
+    scale: tuple[float, float] | None = None
+    prompt: str | None = None
+    notices: tuple[str, ...] = ()
+
+
+def is_stamp(column: str) -> bool:
+    return column.startswith(_PREFIX)
+
+
+def write_answers(answers: Answers, path: PathLike | None) -> None:
+    """Record answers, so that they are read back as the kind they were."""
+    asked: Any = answers.classes if answers.kind is Kind.LABEL else answers.scale
+    stamp = {"format": pl.lit(FORMAT, pl.Int64), "kind": pl.lit(answers.kind.value)}
+    if answers.prompt is not None:
+        stamp["prompt"] = pl.lit(answers.prompt)
+    if asked:
+        listing = pl.lit(json.dumps(asked, ensure_ascii=False))
+        name = "classes" if answers.kind is Kind.LABEL else "scale"
+        stamp[name] = pl.when(pl.int_range(pl.len()) == 0).then(listing)
+    columns = [value.alias(_PREFIX + name) for name, value in stamp.items()]
+    write_table(answers.to_polars().with_columns(columns), path)
+
+
+def read_stamp(tables: Sequence[Table]) -> Stamp:
+    recorded = [table for table in tables if _PREFIX + "format" in table.frame.columns]
+    if not recorded:
+        return Stamp()
+    for table in recorded:
+        for version in _entries([table], "format") or [None]:
+            number = _parsed(version or "null", table.name)
+            is_whole = isinstance(number, float) and number.is_integer()
+            check_format(int(number) if is_whole else number, FORMAT, name=table.name)
+    name = " and ".join(table.name for table in recorded[:3])
+    kinds, prompts = _entries(recorded, "kind"), _entries(recorded, "prompt")
+    if len(kinds) > 1 or not set(kinds) <= set(Kind):
+        raise InputError(
+            f"{name}: the answers were recorded as {all_shown(kinds)}. "
+            f"Combine one kind at a time: {', '.join(Kind)}."
+        )
+    classes = [label for text in _entries(recorded, "classes") for label in _classes(text, name)]
+    ends = [end for text in _entries(recorded, "scale") for end in _scale(text, name)]
+    return Stamp(
+        Kind(kinds[0]) if kinds else None,
+        tuple(classes),
+        (min(ends), max(ends)) if ends else None,
+        prompts[0] if len(prompts) == 1 else None,
+        (f"{name}: the answers were given to different prompts.",) if len(prompts) > 1 else (),
+    )
+
+
+def _entries(tables: Sequence[Table], name: str) -> list[str]:
+    columns = [table.frame.get_column(_PREFIX + name, default=None) for table in tables]
+    found = {text for c in columns if c is not None for text in as_text(c.unique().drop_nulls())}
+    return sorted(found - {""})
+
+
+def _altered(text: str, name: str) -> InputError:
+    return InputError(
+        f"{name} has {shown(text)} in a {_PREFIX} column, which crowdwise didn't write. "
+        "Restore the cell, or remove those columns."
+    )
+
+
+def _parsed(text: str, name: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise _altered(text, name) from None
+
+
+def _classes(text: str, name: str) -> list[Label]:
+    classes = _parsed(text, name)
+    if not isinstance(classes, list) or not all(isinstance(c, str | int | float) for c in classes):
+        raise _altered(text, name)
+    return classes
+
+
+def _scale(text: str, name: str) -> list[float]:
+    match _parsed(text, name):
+        case [int() | float() as low, int() | float() as high] if -1e100 < low <= high < 1e100:
+            return [float(low), float(high)]
+    raise _altered(text, name)

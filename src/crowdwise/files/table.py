@@ -1,0 +1,83 @@
+"""A table as it was written, before anything is made of its cells."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from crowdwise.core.errors import InputError
+from crowdwise.core.wording import listed
+from crowdwise.files.names import find_column
+
+
+def shown(text: object, most: int = 60) -> str:
+    """A user's text for a message: quoted, cut short, and with control characters spelled out."""
+    whole = str(text)
+    short = whole if len(whole) <= most else whole[: most - 3] + "..."
+    return "'" + "".join(c if c.isprintable() else repr(c)[1:-1] for c in short) + "'"
+
+
+def all_shown(texts: Iterable[object], most: int = 5) -> str:
+    return listed(map(shown, texts), most)
+
+
+def unknown_column(what: str, name: str, known: Sequence[str], place: str) -> InputError:
+    nearest = difflib.get_close_matches(name, known[:1000], n=1)
+    hint = f" Did you mean {shown(nearest[0])}?" if nearest else ""
+    return InputError(f"{place} has no {what} {shown(name)}.{hint} It has {all_shown(known, 12)}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    frame: pl.DataFrame
+    name: str
+    """What messages call it."""
+    first_row: int = 0
+    """The number that the user knows the first row by."""
+    row_numbers: pl.Series | None = None
+    """Every row's number, once some have been left out."""
+    index: Any = None
+    """The pandas index of the frame that it came from."""
+    decimal_comma: bool = False
+    """Whether it was saved the way that countries with a decimal comma save tables."""
+    is_matrix: bool = False
+    """Whether it came from an array, whose every column is a source."""
+    notices: tuple[str, ...] = ()
+
+    def row_number(self, row: int) -> int:
+        return self.first_row + row if self.row_numbers is None else int(self.row_numbers[row])
+
+    def where(self, row: int, column: str) -> str:
+        return f"{self.name}, row {self.row_number(int(row))}, column {shown(column)}"
+
+    def column_named(self, name: str) -> str:
+        """The column that the user means by `name`."""
+        if (column := find_column(self.frame.columns, [name])) is None:
+            raise unknown_column("column", name, self.frame.columns, self.name)
+        return column
+
+    def index_beside(self, item: str | None) -> Any:
+        """The pandas index, unless it only counts rows that the column `item` names."""
+        is_default = type(self.index).__name__ == "RangeIndex" and self.index.name is None
+        return None if is_default and item is not None else self.index
+
+    def noting(self, *notices: str) -> Table:
+        return replace(self, notices=(*self.notices, *notices))
+
+    def keeping(self, kept: pl.Series) -> Table:
+        """Only the rows where `kept` is true."""
+        if kept.all():
+            return self
+        numbers = self.row_numbers
+        if numbers is None:
+            numbers = pl.int_range(self.first_row, self.first_row + len(kept), eager=True)
+        return replace(
+            self,
+            frame=self.frame.filter(kept),
+            row_numbers=numbers.filter(kept),
+            index=None if self.index is None else self.index[kept.to_numpy()],
+        )

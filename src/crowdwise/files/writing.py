@@ -1,0 +1,156 @@
+"""Writing tables: whole or not at all, and with text that stays text."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import IO, cast
+
+import polars as pl
+
+from crowdwise.core.answers import Answers
+from crowdwise.core.errors import InputError
+from crowdwise.core.storage import PathLike, written_whole
+from crowdwise.files.column import as_text
+from crowdwise.files.formulas import guarded
+from crowdwise.files.opening import as_plain
+from crowdwise.files.table import shown
+
+Writer = Callable[[pl.DataFrame, IO[bytes]], None]
+
+_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CELL = 1_048_575, 16_384, 32_767
+_CONTROL_CHARACTERS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+
+
+def write_table(frame: pl.DataFrame, path: PathLike | None) -> None:
+    """Write in the format of the extension, or with no path as CSV on standard output."""
+    if path is None or str(path) == "-":
+        _print(frame)
+        return
+    write = _writer(path)
+    with written_whole(path) as draft, draft.open("wb") as file:
+        if Path(path).suffix.lower() != ".gz":
+            write(frame, file)
+            return
+        # With no name and no time in it, the same table gives the same bytes.
+        with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+            plain = io.BytesIO()
+            write(frame, plain)
+            packed.write(plain.getbuffer())
+
+
+def check_table_path(path: PathLike | None) -> None:
+    """Refuse an extension that names no format, before any work is done."""
+    if path is not None and str(path) != "-":
+        _writer(path)
+
+
+def beside_original(answers: Answers, results: pl.DataFrame) -> pl.DataFrame:
+    """The input's own columns, then the results. On a clash the input's column gets `input_`."""
+    if answers.original is None:
+        return results
+    original = as_plain(answers.original)
+    has_ids = any(_holds(column, answers.ids) for column in original)
+    if "item" in results.columns and has_ids:
+        results = results.drop("item")
+    taken = {*original.columns, *results.columns}
+    columns = []
+    for column in original:
+        name = column.name
+        while name in results.columns or (name != column.name and name in taken):
+            name = f"input_{name}"
+        taken.add(name)
+        columns.append(column.alias(name))
+    return pl.DataFrame([*columns, *results])
+
+
+def _holds(column: pl.Series, ids: pl.Series) -> bool:
+    return all(as_text(column[:n]).equals(as_text(ids[:n])) for n in (100, len(ids)))
+
+
+def _flat(frame: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([as_text(c) if c.dtype == pl.Binary else c for c in as_plain(frame)])
+
+
+def _write_delimited(frame: pl.DataFrame, file: IO[bytes], separator: str = ",") -> None:
+    safe = pl.DataFrame([guarded(c) if c.dtype == pl.String else c for c in _flat(frame)])
+    safe.columns = guarded(pl.Series(frame.columns, dtype=pl.String)).to_list()
+    safe.write_csv(file, separator=separator)
+
+
+def _print(frame: pl.DataFrame) -> None:
+    # Polars would report a closed pipe as its own error, so it writes to memory first.
+    data = io.BytesIO()
+    _write_delimited(frame, data)
+    if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
+        text = pl.Series([data.getvalue().decode()]).str.replace_all(_CONTROL_CHARACTERS, "\ufffd")
+        sys.stdout.write(text.item())
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data.getbuffer())
+    sys.stdout.flush()
+
+
+def _write_excel(frame: pl.DataFrame, file: IO[bytes]) -> None:
+    import xlsxwriter
+
+    frame = _flat(frame)
+    longest = [cast(int, c.str.len_chars().max() or 0) for c in frame if c.dtype == pl.String]
+    if (
+        frame.height > _EXCEL_ROWS
+        or frame.width > _EXCEL_COLUMNS
+        or max(longest, default=0) > _EXCEL_CELL
+    ):
+        raise InputError(
+            f"The table doesn't fit in Excel, which holds {_EXCEL_ROWS:,} rows, {_EXCEL_COLUMNS:,} "
+            f"columns and {_EXCEL_CELL:,} characters a cell. Write .csv or .parquet instead."
+        )
+    options = {"in_memory": True, "default_date_format": "yyyy-mm-dd", "remove_timezone": True}
+    with xlsxwriter.Workbook(file, options) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        for position, column in enumerate(map(_for_excel, frame)):
+            # `write` alone would make formulas and links of text.
+            write = sheet.write_string if column.dtype == pl.String else sheet.write
+            sheet.write_string(0, position, column.name)
+            for row, cell in enumerate(column, start=1):
+                if cell is not None:
+                    write(row, position, cell)
+
+
+def _for_excel(column: pl.Series) -> pl.Series:
+    """As text, if Excel's 15 digits can't hold its numbers."""
+    if not column.dtype.is_numeric():
+        return column
+    column = column.fill_nan(None) if column.dtype.is_float() else column
+    too_large = (
+        column.is_infinite() if column.dtype.is_float() else column.cast(float).abs() >= 1e15
+    )
+    return column.cast(pl.String) if too_large.any() else column
+
+
+_WRITERS: dict[str, Writer] = {
+    ".csv": _write_delimited,
+    ".tsv": partial(_write_delimited, separator="\t"),
+    ".xlsx": _write_excel,
+    ".parquet": lambda frame, file: frame.write_parquet(file),
+    ".json": lambda frame, file: _flat(frame).write_json(file),
+    ".jsonl": lambda frame, file: _flat(frame).write_ndjson(file),
+    ".ndjson": lambda frame, file: _flat(frame).write_ndjson(file),
+}
+
+
+def _writer(path: PathLike) -> Writer:
+    suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    if suffix in _WRITERS:
+        return _WRITERS[suffix]
+    if Path(path).exists() and not Path(path).is_file():
+        return _write_delimited  # A device or a pipe, such as /dev/stdout.
+    raise InputError(
+        f"Can't tell which format to write {shown(path, 200)} in. "
+        f"End its name with one of {', '.join(_WRITERS)}, and optionally .gz."
+    )
