@@ -11,9 +11,7 @@ from crowdwise.analysis.figures import METRIC_NAMES, figure, number, percent
 from crowdwise.analysis.reliability import Reliability
 from crowdwise.core.kinds import Kind
 from crowdwise.core.verdicts import Verdicts
-from crowdwise.report.terminal import plain, table
-
-_MOST_SOURCES = 20
+from crowdwise.report.terminal import plain, short_table, table
 
 
 def benefit_view(benefit: Benefit) -> Iterator[RenderableType]:
@@ -43,12 +41,9 @@ def reliability_view(kind: Kind, sources: Sequence[Reliability]) -> Iterator[Ren
         (s.name, written(s.estimate), percent(s.weight), f"{s.answered:,}", f"{s.blanks:,}")
         for s in sources
     ]
-    if len(rows) > _MOST_SOURCES:
-        hidden = f"… {len(rows) - _MOST_SOURCES:,} more"
-        rows[_MOST_SOURCES // 2 : -_MOST_SOURCES // 2] = [(hidden, "", "", "", "")]
     yield plain("Without truth to score on, there is no telling whether the panel helps.")
     yield ""
-    yield table(("source", heading, "weight", "answered", "blank"), rows)
+    yield short_table(("source", heading, "weight", "answered", "blank"), rows)
     yield ""
     yield plain(
         "These are estimates of reliability, from how the sources agree: a mistake that they "

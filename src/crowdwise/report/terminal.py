@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import re
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -11,12 +10,14 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from crowdwise.report.shortening import harmless, without_middle
+
+_MOST_ROWS = 20
 
 
 def plain(text: object, style: str = "") -> Text:
     """Text with no markup, and with the characters that would steer a terminal made harmless."""
-    return Text(_CONTROL.sub("\N{REPLACEMENT CHARACTER}", str(text)), style=style)
+    return Text(harmless(text), style=style)
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1) -> Table:
@@ -29,6 +30,13 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, left: int
     for row in rows:
         drawn.add_row(*(plain(cell) for cell in row))
     return drawn
+
+
+def short_table(
+    headers: Sequence[str], rows: Sequence[Sequence[object]], *, left: int = 1
+) -> Table:
+    """A `table` that leaves out the middle of a long list."""
+    return table(headers, without_middle(rows, _MOST_ROWS, lambda gap: [gap]), left=left)
 
 
 def show(parts: Iterable[RenderableType], *, stderr: bool = True) -> None:

@@ -1,0 +1,157 @@
+"""`crowdwise.audit`: who on a panel is good, broken or redundant, and whether the panel helps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from crowdwise.analysis.audit import Findings, run_audit
+from crowdwise.analysis.context import Context, Options
+from crowdwise.analysis.sources import Source
+from crowdwise.api.cutoffs import load_cutoffs
+from crowdwise.api.grouping import with_equal_answers_merged
+from crowdwise.core.answers import Answers
+from crowdwise.core.errors import InputError, unknown_name
+from crowdwise.core.storage import PathLike, written_whole
+from crowdwise.files import read_answers, with_truth
+from crowdwise.methods.fitting import obstacle_to
+from crowdwise.methods.problem import Problem
+from crowdwise.methods.registry import find_method
+from crowdwise.report.audit_json import audit_json
+
+
+class Audit:
+    """What `audit` found. Print it, show it in a notebook, or save it as a report.
+
+    Public: `verdict`, `sources`, `notices`, `to_dict` and `save_report`.
+    """
+
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+
+    @property
+    def verdict(self) -> str:
+        """Whether the panel helps, in one sentence."""
+        return self._findings.sections[0].sentence
+
+    @property
+    def sources(self) -> list[Source]:
+        """The sources, best first. Each is a dict with `name`, `weight`, `rank`, `suspect`, ..."""
+        sources: list[Source] = self.to_dict()["sources"]
+        return sources
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """What was assumed or set aside when the answers were read."""
+        return tuple(self._findings.notices)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as `--json` prints it."""
+        return audit_json(self._findings)
+
+    def save_report(self, path: PathLike) -> None:
+        """Write the report: one HTML file that works offline."""
+        from crowdwise.report.audit_html import audit_page
+
+        with written_whole(path) as draft:
+            draft.write_text(audit_page(self._findings), encoding="utf-8")
+
+    def show(self) -> None:
+        """Print to standard output, in colour on a terminal."""
+        from crowdwise.report import audit_text, terminal
+
+        terminal.show(audit_text.audit_view(self._findings), stderr=False)
+
+    def __repr__(self) -> str:
+        from crowdwise.report import audit_text, terminal
+
+        return terminal.as_text(audit_text.audit_view(self._findings))
+
+    def _repr_html_(self) -> str:
+        from crowdwise.report.audit_html import audit_fragment
+
+        return audit_fragment(self._findings)
+
+
+def audit(
+    answers: Any,
+    truth: Any = None,
+    *,
+    kind: str | None = None,
+    methods: str | Iterable[str] | None = None,
+    group: str | Iterable[str] | None = None,
+    people: str | Iterable[str] | None = None,
+    explain: bool = False,
+    metric: str | None = None,
+    scale: tuple[float, float] | None = None,
+    cutoffs: Any = None,
+    panel: PathLike | None = None,
+    seed: int = 0,
+) -> Audit:
+    """Say whether a panel helps, and which of its sources are good, broken or redundant.
+
+    Args:
+        answers: `Answers`, or anything that `read` takes.
+        truth: Known answers, as for `combine`. None uses the table's own, and False none.
+        kind: `label`, `score`, `probability` or `text`. Inferred by default.
+        methods: The methods to compare with `auto`. By default, a few of the usual ones.
+        group: A column, or several, whose groups of items should be treated alike.
+        people: The sources who are people, to test whether the others can stand in for one.
+        explain: For forecasts, look for a short formula that does what the combiner does.
+        metric: What to judge by, such as `balanced-accuracy`.
+        scale: The lowest and highest score. Scores are clipped to it.
+        cutoffs: Training cutoffs: a table `model,cutoff`, or a mapping from source to date.
+        panel: A `panel.toml` with the sources' tags, prices and cutoffs.
+        seed: For whatever is drawn at random. The same seed gives the same result.
+
+    Example:
+        >>> import crowdwise
+        >>> votes = [["cat", "cat", "dog"], ["dog", "dog", "cat"]] * 50
+        >>> [source["suspect"] for source in crowdwise.audit(votes).sources]
+        [False, True, True]
+    """
+    if kind is None and scale is not None and not isinstance(answers, Answers):
+        kind = "score"
+    groups = _names(group)
+    table = read_answers(answers, kind=kind, groups=groups, own_truth=truth is None)
+    table = with_equal_answers_merged(with_truth(table, truth))
+    if not table.grid.has_answer.any():
+        raise InputError("Every answer is blank, so there is nothing to audit.")
+    problem = Problem.of(table, metric=metric, scale=scale, seed=seed)
+    options = Options(
+        methods=_checked_methods(_names(methods), problem),
+        groups=groups,
+        people=_checked_people(_names(people), table),
+        explain=explain,
+        cutoffs=load_cutoffs(cutoffs, table.sources),
+        seed=seed,
+    )
+    return Audit(run_audit(Context(table, problem, options)))
+
+
+def _names(given: str | Iterable[str] | None) -> tuple[str, ...]:
+    names = [given] if isinstance(given, str) else () if given is None else map(str, given)
+    return tuple(dict.fromkeys(names))
+
+
+def _checked_methods(names: tuple[str, ...], problem: Problem) -> tuple[str, ...]:
+    for name in names:
+        if obstacle := obstacle_to(find_method(problem.kind, name), problem, problem.known):
+            raise InputError(f"{obstacle.partition('. ')[0]}. Drop it from --methods.")
+    return names
+
+
+def _checked_people(names: tuple[str, ...], answers: Answers) -> tuple[str, ...]:
+    for name in names:
+        if name not in answers.sources:
+            raise unknown_name("source", name, answers.sources)
+    if len(names) == 1:
+        raise InputError(
+            "--people needs at least two people, since each is compared with the others. "
+            "To score the panel against one person, make that person's column the truth."
+        )
+    if len(names) == len(answers.sources):
+        raise InputError(
+            "--people names every source, which leaves no panel. Name only the people."
+        )
+    return names

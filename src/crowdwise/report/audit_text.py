@@ -1,0 +1,40 @@
+"""An audit in the terminal: each question, its answer, its tables and what to do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+
+from crowdwise.analysis.audit import Findings
+from crowdwise.analysis.section import Section, Tone
+from crowdwise.report.terminal import plain, short_table
+
+_STYLES = {Tone.GOOD: "bold green", Tone.NEUTRAL: "bold", Tone.WARNING: "bold yellow"}
+
+
+def audit_view(findings: Findings) -> Iterator[RenderableType]:
+    verdict, *others = findings.sections
+    # The very first line is the verdict, as it is for `combine`.
+    yield from _section_view(verdict)
+    for section in others:
+        yield plain(f"── {section.title}", "bold cyan")
+        yield from _section_view(section)
+    yield plain(f"Read {findings.description}.")
+    for notice in findings.notices:
+        yield plain(f"Note: {notice}", "yellow")
+
+
+def _section_view(section: Section) -> Iterator[RenderableType]:
+    yield plain(section.sentence, _STYLES[section.tone])
+    yield ""
+    for table in section.tables:
+        if table.rows and not table.detail:
+            if table.caption:
+                yield plain(table.caption, "italic")
+            yield short_table(table.headers, table.rows, left=table.words)
+            yield ""
+    for note in section.notes:
+        yield plain(note, "dim")
+    yield plain(f"What to do: {section.advice}")
+    yield ""
