@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from crowdwise.api.combiner import Combiner
+from crowdwise.api.forecasts import heeding_cutoffs, with_market_source
 from crowdwise.api.grouping import with_equal_answers_merged
 from crowdwise.api.summarising import fitted_summary
 from crowdwise.core.answers import Answers
@@ -29,6 +30,8 @@ def combine(
     metric: str | None = None,
     scale: tuple[float, float] | None = None,
     max_error: float | None = None,
+    cutoffs: Any = None,
+    with_market: bool = False,
     seed: int = 0,
 ) -> Verdicts:
     """Combine the sources' answers into one for each item.
@@ -42,6 +45,10 @@ def combine(
         metric: What to aim at, such as `balanced-accuracy`.
         scale: The lowest and highest score. Scores are clipped to it.
         max_error: Accept as many labels as keeps the error among them under this rate.
+        cutoffs: Training cutoffs, as a mapping or a table `model,cutoff`, over those of the
+            known models; `"bundled"` for those alone. Outcomes that a model may have memorised
+            stay out of the fit, where enough others remain.
+        with_market: Use the `market` column as one more source.
         seed: For whatever is drawn at random. The same seed gives the same result.
 
     Example:
@@ -54,12 +61,13 @@ def combine(
         kind = "score"
     table = with_truth(read_answers(answers, kind=kind, own_truth=truth is None), truth)
     chosen = find_method(table.kind, method)
-    table = with_equal_answers_merged(table)
+    table = with_equal_answers_merged(with_market_source(table) if with_market else table)
     problem = Problem.of(table, metric=metric, scale=scale, seed=seed)
+    problem, leaks = heeding_cutoffs(problem, table, cutoffs)
     calibrated, notices = calibrate(problem, chosen, max_error)
     classes = table.classes if table.kind is Kind.LABEL else ()
     combiner = Combiner(table.kind, method, table.sources, classes, calibrated, table.prompt)
-    table = table.noting(*_panel_notices(table), *notices)
+    table = table.noting(*_panel_notices(table), *leaks, *notices)
     verdicts = combiner.apply(table, problem.data, problem.row_of_item)
     summary = fitted_summary(verdicts, problem, chosen, calibrated.fit)
     return replace(verdicts, compute_summary=summary)

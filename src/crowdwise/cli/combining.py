@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from crowdwise.api.combiner import Combiner, load
 from crowdwise.api.combining import combine
+from crowdwise.api.cutoffs import stated_cutoffs
+from crowdwise.api.forecasts import with_market_if_fitted
 from crowdwise.core.answers import Answers
 from crowdwise.core.errors import InputError
 from crowdwise.core.kinds import Kind, Metric
@@ -38,6 +41,8 @@ class Combining:
     probabilities: bool = False
     save: Path | None = None
     using: Path | None = None
+    cutoffs: Path | Mapping[str, date] | None = None
+    with_market: bool = False
 
     @cached_property
     def saved(self) -> Combiner | None:
@@ -60,11 +65,17 @@ class Combining:
         """Refuse what can't work, before anything is read or paid for."""
         if self.truth is not None and self.no_truth:
             raise InputError("--truth and --no-truth contradict each other. Drop one.")
-        check_outputs(self.output, self.save, *outputs, inputs=[*inputs, self.truth, self.using])
+        cutoffs = self.cutoffs if isinstance(self.cutoffs, Path) else None
+        inputs = [*inputs, self.truth, self.using, cutoffs]
+        check_outputs(self.output, self.save, *outputs, inputs=inputs)
+        stated_cutoffs(cutoffs)
         if self.output is not None:
             check_table_path(self.output)
         if self.saved is None:
             return
+        if cutoffs is not None or (self.with_market and "market" not in self.saved.sources):
+            flag = "--with-market" if cutoffs is None else "--cutoffs"
+            raise InputError(f"{flag} changes a fit, and --using fits nothing. Drop one of them.")
         calibrated = self.saved.calibrated
         for flag, given, stored in (
             ("--kind", self.kind, self.saved.kind),
@@ -94,6 +105,7 @@ class Combining:
     def verdicts(self, answers: Answers) -> Verdicts:
         self.check_kind(answers.kind)
         if self.saved is not None:
+            answers = with_market_if_fitted(answers, self.saved.sources)
             return self.saved.predict(with_truth(answers, self.truth_argument))
         return combine(
             answers,
@@ -102,6 +114,8 @@ class Combining:
             metric=self.metric,
             scale=self.scale,
             max_error=self.max_error,
+            cutoffs=self.cutoffs,
+            with_market=self.with_market,
             seed=self.seed,
         )
 

@@ -17,6 +17,8 @@ from crowdwise.core.grid import Grid
 from crowdwise.core.kinds import Kind, Metric
 from crowdwise.core.method import Known, Settings
 
+_FEWEST_QUESTIONS = 20
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -88,24 +90,45 @@ def _known(answers: Answers, chosen: Bools, row_of_item: Ints | slice) -> Known:
     if answers.truth is None or not len(items):
         return Known()
     rows = items if isinstance(row_of_item, slice) else row_of_item[items]
-    days, clusters = _days(answers.facts, items), _clusters(answers.facts, items)
+    days, clusters = _days(answers, items), repeats(answers, items)
     return Known(rows, answers.truth[items], days, clusters, items)
 
 
-def _days(facts: pl.DataFrame, items: Ints) -> Floats | None:
-    if "resolved_on" not in facts.columns:
-        return None
-    days = facts["resolved_on"][items].cast(pl.Int32).cast(pl.Float64)
-    if days.null_count() > len(items) / 2:
-        return None
-    # An undated outcome might be the latest, so it is never used to predict a dated one.
-    return days.fill_null(math.inf).to_numpy()
+def day_numbers(dates: pl.Series) -> Floats:
+    """Days since 1970, and NaN for a blank."""
+    return dates.cast(pl.Int32).cast(pl.Float64).to_numpy()
 
 
-def _clusters(facts: pl.DataFrame, items: Ints) -> Ints | None:
-    if "question" not in facts.columns:
-        return None
-    rank = facts["question"][items].rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
-    clusters = np.where(rank > 0, rank, -1 - np.arange(len(items)))
+def _days(answers: Answers, items: Ints) -> Floats | None:
+    """When the outcomes became known; failing that, when forecasts were asked for."""
+    columns = ["resolved_on", "asked_on"] if answers.kind is Kind.PROBABILITY else ["resolved_on"]
+    for column in columns:
+        if column in answers.facts.columns:
+            days = day_numbers(answers.facts[column][items])
+            if np.isnan(days).mean() <= 0.5:
+                # An undated outcome might be the latest, so it never helps to predict a dated one.
+                return np.where(np.isnan(days), math.inf, days)
+    return None
+
+
+def repeats(answers: Answers, items: Ints) -> Ints | None:
+    """A number for each item that the askings of one question share; None if none repeats.
+
+    A repeat has the same wording or, where there is no wording, the same id before `@2025-01-31`.
+    """
+    if "question" in answers.facts.columns:
+        wording = answers.facts["question"][items]
+        return same_text(wording.str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars())
+    if answers.kind is Kind.PROBABILITY and answers.ids.dtype == pl.String:
+        return same_text(answers.ids[items].str.extract(r"^(.+)@\d{4}-\d\d-\d\d$"))
+    return None
+
+
+def same_text(texts: pl.Series) -> Ints | None:
+    """A number that equal texts share. A blank equals nothing."""
+    rank = texts.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+    clusters = np.where(rank > 0, rank, -1 - np.arange(len(texts)))
+    distinct = len(np.unique(clusters))
     # A few questions put to every item are prompts, not repeats.
-    return clusters if len(items) / 10 < len(np.unique(clusters)) < len(items) else None
+    is_prompt = distinct <= len(texts) / 10 and distinct < _FEWEST_QUESTIONS
+    return None if is_prompt or distinct == len(texts) else clusters

@@ -10,6 +10,8 @@ from crowdwise.core.arrays import Ints
 from crowdwise.core.method import Known
 
 FOLDS = 5
+# Going forward in time, this share of the outcomes is only ever fitted on.
+_FIRST_FIT = 0.6
 
 
 class Trial(NamedTuple):
@@ -28,9 +30,12 @@ def forward_trials(known: Known) -> list[Trial]:
     """Score the later part in blocks, each after a fit on all that was resolved before it."""
     if known.days is None or len(known) < 2:
         return []
-    ordered = np.sort(known.days)
-    quantiles = np.linspace(0.4, 1, FOLDS, endpoint=False)
-    starts = np.unique(ordered[(quantiles * len(known)).astype(int)])
+    days, before = np.unique(np.sort(known.days), return_index=True)
+    if len(days) < 2:
+        return []
+    # Outcomes of one day stay together, so a block starts at the nearest change of date.
+    wanted = np.linspace(_FIRST_FIT, 1, FOLDS, endpoint=False) * len(known)
+    starts = np.unique(days[1:][np.abs(before[1:] - wanted[:, None]).argmin(axis=1)])
     clusters = _cluster_numbers(known)
     trials = []
     for start, end in zip(starts, [*starts[1:], np.nan], strict=True):

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Annotated
+
+from typer import Option
+
 from crowdwise.cli import options
 
 
@@ -17,6 +21,10 @@ def command(
     probabilities: options.Probabilities = False,
     save: options.Save = None,
     using: options.Using = None,
+    cutoffs: options.Cutoffs = None,
+    with_market: Annotated[
+        bool, Option("--with-market", help="Use the market column as one more source.")
+    ] = False,
     kind: options.KindName = None,
     scale: options.Scale = None,
     item: options.Item = None,
@@ -51,6 +59,8 @@ def command(
         probabilities=probabilities,
         save=save,
         using=using,
+        cutoffs=cutoffs,
+        with_market=with_market,
     )
     combining.check(answers)
     table = read_answers(
