@@ -1,0 +1,85 @@
+"""A hard limit on dollars and tokens, with calls in flight counted at their worst."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from crowdwise.core.errors import CrowdwiseError, InputError
+
+
+class BudgetSpent(CrowdwiseError):
+    """What is left doesn't cover this call at its worst. A smaller one may still fit."""
+
+
+def dollars(amount: float) -> str:
+    """'$12.30', '$0.0042'."""
+    decimals = 2 if not 0 < amount < 0.1 else min(1 - math.floor(math.log10(amount)), 8)
+    return f"${amount:,.{decimals}f}"
+
+
+class Budget:
+    """Dollars count what this run pays. Tokens count every reply, cached ones too."""
+
+    def __init__(self, dollars: float | None = None, tokens: int | None = None) -> None:
+        if dollars is not None and not 0 <= dollars < math.inf:
+            raise InputError(f"The budget must be 0 or more dollars, not {dollars}.")
+        self.dollars, self.tokens = dollars, tokens
+        self.spent_dollars, self.spent_tokens = 0.0, 0
+        self._held_dollars, self._held_tokens = 0.0, 0
+        self._holders = 0
+        self._queue = asyncio.Lock()
+        self._released = asyncio.Event()
+
+    @property
+    def is_limited(self) -> bool:
+        return self.dollars is not None or self.tokens is not None
+
+    def covers(self, cost: float, tokens: int = 0) -> bool:
+        return self._covers_dollars(cost) and (
+            self.tokens is None or self.spent_tokens + tokens <= self.tokens
+        )
+
+    def charge(self, cost: float, tokens: int = 0) -> None:
+        self.spent_dollars += cost
+        self.spent_tokens += tokens
+
+    @asynccontextmanager
+    async def holding(self, cost: float, tokens: int) -> AsyncIterator[None]:
+        """Set this much aside for the block, waiting for other calls to give theirs back."""
+        async with self._queue:
+            while self._holders and not self.covers(
+                self._held_dollars + cost, self._held_tokens + tokens
+            ):
+                self._released.clear()
+                await self._released.wait()
+            if not self.covers(cost, tokens):
+                raise self.refusal(cost, tokens)
+        self._hold(+1, cost, tokens)
+        try:
+            yield
+        finally:
+            self._hold(-1, cost, tokens)
+            self._released.set()
+
+    def refusal(self, cost: float, tokens: int = 0) -> BudgetSpent:
+        if self._covers_dollars(cost):
+            return BudgetSpent(
+                f"{self.spent_tokens:,} of {self.tokens:,} tokens are spent, and the next call "
+                f"could take {tokens:,}"
+            )
+        return BudgetSpent(
+            f"{dollars(self.spent_dollars)} of the {dollars(self.dollars or 0)} budget is spent, "
+            f"and the next call could cost up to {dollars(cost)}. Raise --budget, or lower "
+            "--max-tokens"
+        )
+
+    def _covers_dollars(self, cost: float) -> bool:
+        return self.dollars is None or not cost or self.spent_dollars + cost <= self.dollars
+
+    def _hold(self, sign: int, cost: float, tokens: int) -> None:
+        self._holders += sign
+        self._held_dollars += sign * cost
+        self._held_tokens += sign * tokens

@@ -1,0 +1,135 @@
+"""The ways that a call fails, sorted by what to do next."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+from typing import Any
+
+from crowdwise.core.errors import CrowdwiseError
+
+_NO_MONEY = re.compile(
+    r"insufficient_quota|credit.balance|usage.limit|spend.limit|insufficient.balance", re.IGNORECASE
+)
+_WRONG_KEY = re.compile(r"API_KEY_INVALID|invalid_api_key")
+_DAILY_QUOTA = re.compile(r'"quotaId": "[^"]*PerDay')
+_RETRY_DELAY = re.compile(r'"retryDelay": "(\d+(?:\.\d+)?)s"')
+_STATUS_OF_TYPE = {"rate_limit": 429, "authentication": 401, "invalid_request": 400}
+
+
+class Fault(Enum):
+    TRANSIENT = auto()
+    """Try again."""
+    RATE_LIMIT = auto()
+    """Slow down, and try again."""
+    UNREACHABLE = auto()
+    """No connection was made. Try again, but not for long."""
+    REQUEST = auto()
+    """This request will never work, though others may."""
+    MODEL = auto()
+    """No request to this model will work."""
+    ACCOUNT = auto()
+    """No request with this key will work."""
+
+
+class CallFailed(CrowdwiseError):
+    """A request got no reply."""
+
+    def __init__(
+        self,
+        message: str,
+        fault: Fault,
+        *,
+        retry_after: float | None = None,
+        parameter: str = "",
+        maybe_billed: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.fault = fault
+        self.retry_after = retry_after
+        self.parameter = parameter
+        self.maybe_billed = maybe_billed
+
+
+class ModelDown(CallFailed):
+    """A model has been given up on. Further requests to it fail at once."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, Fault.MODEL)
+
+
+def http_failure(status: int, headers: Mapping[str, str], body: Any) -> CallFailed:
+    """Classify an error response. `body` is its JSON, or its text."""
+    error = body.get("error", body) if isinstance(body, dict) else body
+    details = error if isinstance(error, dict) else {"message": error}
+    everything = json.dumps(body, default=str)
+    retry_after = _retry_after(headers, everything)
+    fault = _fault(status, everything, retry_after)
+    if headers.get("x-should-retry") == "true" and fault is not Fault.RATE_LIMIT:
+        fault = Fault.TRANSIENT
+    elif headers.get("x-should-retry") == "false" and fault in (Fault.TRANSIENT, Fault.RATE_LIMIT):
+        fault = Fault.REQUEST
+    said = details.get("message") or details.get("detail") or ""
+    return CallFailed(
+        f"HTTP {status}: {said}".rstrip(": "),
+        fault,
+        retry_after=retry_after,
+        parameter=str(details.get("param") or ""),
+    )
+
+
+def embedded_failure(error: Any) -> CallFailed:
+    """Classify an error that came inside a 200."""
+    details = error if isinstance(error, dict) else {}
+    code, kind = str(details.get("code")), str(details.get("type"))
+    by_type = next((status for word, status in _STATUS_OF_TYPE.items() if word in kind), 500)
+    return http_failure(int(code) if re.fullmatch(r"[45]\d\d", code) else by_type, {}, error)
+
+
+def transport_failure(error: BaseException) -> CallFailed:
+    """Classify a call that got no response. An SDK's error has the HTTP library's as its cause."""
+    import httpx2
+
+    cause = error if isinstance(error, httpx2.HTTPError) else error.__cause__ or error
+    if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+        return CallFailed(f"can't connect ({str(cause) or 'timed out'})", Fault.UNREACHABLE)
+    what = "timed out" if isinstance(cause, httpx2.TimeoutException) else "the connection broke"
+    return CallFailed(what, Fault.TRANSIENT, maybe_billed=True)
+
+
+def _fault(status: int, body: str, retry_after: float | None) -> Fault:
+    if status in (400, 429) and (_NO_MONEY.search(body) or _WRONG_KEY.search(body)):
+        return Fault.ACCOUNT
+    if status == 429:
+        return Fault.MODEL if _DAILY_QUOTA.search(body) else Fault.RATE_LIMIT
+    if status == 402:
+        return Fault.ACCOUNT if retry_after is None else Fault.RATE_LIMIT
+    if status == 401:
+        return Fault.ACCOUNT
+    if status == 403:
+        # A key may be barred from one model only; a moderation flag bars one request.
+        return Fault.REQUEST if re.search("moderation|flagged|guardrail", body) else Fault.MODEL
+    if status in (404, 405, 501) or status < 400:
+        return Fault.MODEL
+    return Fault.TRANSIENT if status in (408, 409) or status >= 500 else Fault.REQUEST
+
+
+def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
+    if delay := _RETRY_DELAY.search(body):
+        return float(delay[1])
+    for name, unit in (("retry-after-ms", 1e-3), ("retry-after", 1.0)):
+        try:
+            seconds = float(headers.get(name, "")) * unit
+        except ValueError:
+            continue
+        if math.isfinite(seconds):
+            return max(seconds, 0.0)
+    try:
+        return max(parsedate_to_datetime(headers.get("retry-after")).timestamp() - time.time(), 0)
+    except (TypeError, ValueError):
+        return None

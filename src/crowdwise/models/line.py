@@ -1,0 +1,169 @@
+"""The line to one model: its provider, its health, and what it has cost."""
+
+from __future__ import annotations
+
+import re
+import time
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlsplit
+
+from crowdwise.models import prices
+from crowdwise.models.failures import CallFailed, Fault, ModelDown
+from crowdwise.models.gate import Gate
+from crowdwise.models.messages import Reply, Request
+from crowdwise.models.model import Model
+from crowdwise.models.providers import Provider, connect
+from crowdwise.models.retries import Patience
+
+# The settings that a request can do without, and what providers call them when they object.
+_OPTIONAL = {
+    "temperature": re.compile("temperature", re.IGNORECASE),
+    "seed": re.compile(r"\bseed\b", re.IGNORECASE),
+    "logprobs": re.compile("logprobs", re.IGNORECASE),
+    "schema": re.compile("response_?format|schema|output_config|json mode", re.IGNORECASE),
+    "stop": re.compile(r"\bstop(_?sequences)?\b", re.IGNORECASE),
+}
+_UNSET = Request(())
+_KEY_LIKE = re.compile(r"\b(sk-|AIza)[\w*.-]{8,}")
+_SHORTEST_SECRET = 6
+
+
+@dataclass
+class Spend:
+    """One model's account for this run."""
+
+    calls: int = 0
+    cached: int = 0
+    retries: int = 0
+    tokens: int = 0
+    """Of the calls that this run made."""
+    cost: float | None = 0.0
+    """None if the price is unknown."""
+
+    def add(self, reply: Reply) -> None:
+        self.calls += 1
+        self.tokens += reply.tokens
+        self.cost = None if self.cost is None or reply.cost is None else self.cost + reply.cost
+
+
+@dataclass(eq=False)
+class Line:
+    model: Model
+    gate: Gate
+    patience: Patience
+    keep_loaded: bool = False
+    spend: Spend = field(default_factory=Spend)
+    refused: set[str] = field(default_factory=set)
+    """Settings that the model has objected to."""
+    dropped: set[str] = field(default_factory=set)
+    """Settings that were asked for and not sent."""
+    _down: str | None = None
+    _down_at: float = 0.0
+    _failures_in_a_row: int = 0
+    _rejections_in_a_row: int = 0
+
+    @cached_property
+    def provider(self) -> Provider:
+        """Made on first use, so that a cached run needs no key and imports no SDK."""
+        self.model.check_key()
+        return connect(self.model, keep_loaded=self.keep_loaded)
+
+    async def close(self) -> None:
+        if "provider" in vars(self):
+            await self.provider.close()
+
+    @property
+    def down(self) -> str | None:
+        """Why the model has been given up on, if it has."""
+        rest = self.patience.revive_after
+        if self._down and rest is not None and time.monotonic() - self._down_at >= rest:
+            self._down, self._failures_in_a_row, self._rejections_in_a_row = None, 0, 0
+        return self._down
+
+    def check_up(self) -> None:
+        if reason := self.down:
+            raise ModelDown(reason)
+
+    def give_up(self, reason: str) -> None:
+        if not self.down:
+            self._down, self._down_at = reason, time.monotonic()
+
+    def succeeded(self) -> None:
+        self.gate.succeeded()
+        self._failures_in_a_row = self._rejections_in_a_row = 0
+
+    def failed(self, failure: CallFailed) -> CallFailed:
+        """Note that a request has failed for good. Returns the error to raise."""
+        reason, fault = self.explained(failure), failure.fault
+        if fault is Fault.REQUEST:
+            self._rejections_in_a_row += not (self.spend.calls or self.spend.cached)
+        else:
+            self._failures_in_a_row += 1
+        if (
+            fault not in (Fault.REQUEST, Fault.TRANSIENT)
+            or self._failures_in_a_row >= self.patience.failures_in_a_row
+            or self._rejections_in_a_row >= self.patience.rejections_in_a_row
+        ):
+            self.give_up(reason)
+            return ModelDown(reason)
+        return CallFailed(reason, fault)
+
+    def trimmed(self, request: Request) -> tuple[Request, tuple[str, ...]]:
+        """The request without the settings that this model doesn't take, and their names."""
+        unwanted = self.refused | self.provider.unsupported
+        names = tuple(name for name in _OPTIONAL if name in unwanted and _is_set(request, name))
+        self.dropped.update(names)
+        unset: dict[str, Any] = {name: getattr(_UNSET, name) for name in names}
+        return (replace(request, **unset) if unset else request), names
+
+    def learn_from(self, failure: CallFailed, sent: Request) -> bool:
+        """Whether the failure names a setting that can be left out from now on."""
+        if failure.fault is not Fault.REQUEST:
+            return False
+        objection = f"{failure.parameter} {failure}"
+        named = {name for name, words in _OPTIONAL.items() if words.search(objection)}
+        named = {name for name in named if _is_set(sent, name)}
+        self.refused |= named
+        return bool(named)
+
+    def completed(self, reply: Reply, discount: float = 1.0) -> Reply:
+        """The reply with its cost, and without any key that the server echoed."""
+        cost = reply.cost
+        if cost is None:
+            tokens = reply.input_tokens, reply.output_tokens, reply.reused_tokens
+            listed = prices.cost(self.model, *tokens)
+            cost = None if listed is None else listed * discount
+        text, reasoning = self._scrubbed(reply.text), self._scrubbed(reply.reasoning)
+        return replace(reply, text=text, reasoning=reasoning, cost=cost)
+
+    def explained(self, failure: CallFailed) -> str:
+        """What happened and what to do, on one printable line with no key in it."""
+        said = _KEY_LIKE.sub("[key]", self._scrubbed(str(failure)))
+        said = "".join(filter(str.isprintable, " ".join(said.split())))[:300].rstrip(".")
+        model = self.model
+        if failure.fault is Fault.UNREACHABLE:
+            return f"{model.shown_address}: {said}. Check the address, and that the server is up"
+        if failure.fault is Fault.ACCOUNT and model.key_variables:
+            return f"{said}. Check the key in {' or '.join(model.key_variables)}, and its balance"
+        if failure.fault is Fault.ACCOUNT:
+            return f"{said}. No key was sent: to send one, set key_variable in panel.toml"
+        if said.startswith("HTTP 404"):
+            return f"{said}. Check the model's name, and the address {model.shown_address}"
+        return said
+
+    def _scrubbed(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "[key]")
+        return text
+
+    @cached_property
+    def _secrets(self) -> list[str]:
+        address = urlsplit(self.model.address)
+        candidates = (self.model.key, address.password, address.query)
+        return [secret for secret in candidates if secret and len(secret) >= _SHORTEST_SECRET]
+
+
+def _is_set(request: Request, name: str) -> bool:
+    return bool(getattr(request, name) != getattr(_UNSET, name))

@@ -1,0 +1,153 @@
+"""What goes to a model and what comes back, in a form that no provider owns."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, Literal
+
+DEFAULT_MAX_TOKENS = 4096
+"""The cap on a reply where one is needed and none was set. It leaves room for reasoning."""
+
+_THOUGHT_TAGS = "think|thinking|thought|reasoning"
+_THOUGHT_OPENS = re.compile(rf"<(?:{_THOUGHT_TAGS})>", re.IGNORECASE)
+_THOUGHT_CLOSES = re.compile(rf"</(?:{_THOUGHT_TAGS})>", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """An image or a PDF."""
+
+    media_type: str
+    data: bytes = field(repr=False)
+    pages: int = 1
+
+    @property
+    def is_pdf(self) -> bool:
+        return self.media_type == "application/pdf"
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+    @property
+    def base64(self) -> str:
+        return base64.b64encode(self.data).decode()
+
+    @property
+    def data_url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["user", "assistant"]
+    text: str
+    attachments: tuple[Attachment, ...] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    """One call. Whatever is left unset is not sent."""
+
+    messages: tuple[Message, ...]
+    system: str | None = None
+    prefill: str = ""
+    """The start of the reply, for the model to continue. See `Model.can_prefill`."""
+    max_tokens: int | None = None
+    temperature: float | None = None
+    seed: int | None = None
+    sample: int = 0
+    """Requests that differ only in this are separate draws, each with a seed of its own."""
+    stop: tuple[str, ...] = ()
+    logprobs: int | None = None
+    """Ask for each token's log-probability, and for those of this many likeliest tokens."""
+    schema: Mapping[str, Any] | None = None
+    """A JSON schema for the reply to follow, where the provider offers that."""
+    options: tuple[str, ...] = ()
+    """For models in this process: generate nothing, and give the likelihood of each of these."""
+
+    @classmethod
+    def of(cls, prompt: str, **settings: Any) -> Request:
+        """A request with a single user message."""
+        return cls((Message("user", prompt),), **settings)
+
+    @property
+    def sample_seed(self) -> int | None:
+        """The seed to send. One seed for all samples could give as many copies of one reply."""
+        if self.seed is None:
+            return None
+        digest = hashlib.sha256(f"{self.seed}/{self.sample}".encode()).digest()
+        return int.from_bytes(digest[:4]) >> 1
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        return [attachment for message in self.messages for attachment in message.attachments]
+
+    @property
+    def text_bytes(self) -> int:
+        """The size of all the text that the model will read."""
+        texts = [self.system or "", self.prefill, *(message.text for message in self.messages)]
+        if self.schema:
+            texts.append(json.dumps(self.schema))
+        return sum(len(text.encode(errors="replace")) for text in texts)
+
+
+class Stop(StrEnum):
+    """Why a reply ended."""
+
+    END = "end"
+    LENGTH = "length"
+    REFUSAL = "refusal"
+    OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Token:
+    text: str
+    logprob: float
+    top: tuple[float, ...] = ()
+    """The log-probabilities of the likeliest tokens at this position, highest first."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A reply as it came. Its fields are the cache's format: add to them, and change none."""
+
+    text: str
+    """Without the prefill."""
+    stop: Stop = Stop.END
+    stop_reason: str = ""
+    """The provider's own word for `stop`."""
+    reasoning: str = ""
+    """Thinking that the provider returned apart from the text."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    """Thinking included."""
+    reused_tokens: int = 0
+    """The part of the input that the provider had cached, and charges less for."""
+    cost: float | None = None
+    """In US dollars, when it was first paid for. None if the price is unknown."""
+    logprobs: tuple[Token, ...] = ()
+    likelihoods: tuple[float, ...] = ()
+    """The log-probability of each of the request's `options`."""
+    served_by: str = ""
+    dropped: tuple[str, ...] = ()
+    """Settings of the request that the model doesn't take, and that were not sent."""
+    cached: bool = field(default=False, compare=False)
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @property
+    def visible_text(self) -> str:
+        """The text without its thinking. A block may lack its opening tag, or never close."""
+        after_thinking = _THOUGHT_CLOSES.split(self.text)[-1]
+        return _THOUGHT_OPENS.split(after_thinking)[0].strip()

@@ -1,0 +1,181 @@
+"""A member of the panel: where it lives, and what it is called."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+from urllib.parse import urlsplit
+
+from crowdwise.core.errors import InputError, unknown_name
+
+
+@dataclass(frozen=True)
+class Service:
+    """What is known of a provider without importing its SDK."""
+
+    address: str = ""
+    address_variable: str = ""
+    key_variables: tuple[str, ...] = ()
+    concurrency: int = 16
+    has_batches: bool = False
+
+
+SERVICES = {
+    "hf": Service(concurrency=64),
+    "openai": Service(
+        "https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",), has_batches=True
+    ),
+    "anthropic": Service(
+        "https://api.anthropic.com", "ANTHROPIC_BASE_URL", ("ANTHROPIC_API_KEY",), has_batches=True
+    ),
+    "google": Service(
+        "https://generativelanguage.googleapis.com",
+        "GOOGLE_GEMINI_BASE_URL",
+        ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+    ),
+    "deepseek": Service("https://api.deepseek.com", "DEEPSEEK_BASE_URL", ("DEEPSEEK_API_KEY",)),
+    "openrouter": Service(
+        "https://openrouter.ai/api/v1", "OPENROUTER_BASE_URL", ("OPENROUTER_API_KEY",)
+    ),
+    "ollama": Service("http://localhost:11434", "OLLAMA_HOST", concurrency=4),
+}
+
+_SPEC = re.compile(
+    r"(?:(?P<alias>[^=:]+)=)?(?P<provider>[^=:]+):(?P<name>.+?)(?:@(?P<url>\w+://.*))?", re.DOTALL
+)
+_URL_WITHOUT_SCHEME = re.compile(r"@(localhost|[\w.-]+:\d+|\d+(\.\d+){3}|[\w-]+(\.[\w-]+)+/)")
+_CREDENTIALS = re.compile(r"(?<=://)[^/]*@|\?.*")
+
+
+@dataclass(frozen=True)
+class Price:
+    """US dollars for a million tokens."""
+
+    input: float
+    output: float
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    alias: str
+    """The name of the source in the answers."""
+    provider: str
+    name: str
+    url: str | None = field(default=None, repr=False)
+    key_variable: str | None = None
+    price: Price | None = None
+    concurrency: int | None = None
+    requests_per_minute: float | None = None
+    timeout: float = 600.0
+    temperature: float | None = None
+    max_tokens: int | None = None
+    """This and `temperature` apply to requests that set none."""
+    accepts: frozenset[str] | None = None
+    """Which of "image" and "pdf" it takes, if the user has said."""
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    """Fields to add to each request's body, in the provider's own terms."""
+    cutoff: date | None = None
+    tags: tuple[str, ...] = ()
+
+    @property
+    def service(self) -> Service:
+        return SERVICES[self.provider]
+
+    @property
+    def in_process(self) -> bool:
+        return self.provider == "hf"
+
+    @property
+    def address(self) -> str:
+        service = self.service
+        address = self.url or os.environ.get(service.address_variable) or service.address
+        if address and "://" not in address:
+            # OLLAMA_HOST is usually a bare host, with or without a port.
+            address = f"http://{address}" if ":" in address else f"http://{address}:11434"
+        return address.rstrip("/")
+
+    @property
+    def shown_address(self) -> str:
+        """The address without any password or key that it holds."""
+        return _CREDENTIALS.sub("", self.address)
+
+    @property
+    def key_variables(self) -> tuple[str, ...]:
+        """Where the key is. A provider's own key never goes to an `@URL` unless asked for."""
+        if self.key_variable:
+            return (self.key_variable,)
+        return () if self.url else self.service.key_variables
+
+    @property
+    def key(self) -> str | None:
+        keys = (os.environ.get(variable, "").strip() for variable in self.key_variables)
+        return next(filter(None, keys), None)
+
+    @property
+    def can_prefill(self) -> bool:
+        """Whether it continues a reply that was begun for it."""
+        if self.provider == "anthropic":
+            return bool(re.search(r"-4-5(-|$)", self.name))
+        return self.provider in ("hf", "ollama") or (self.provider == "openai" and bool(self.url))
+
+    def check_key(self) -> None:
+        if self.key_variables and self.key is None:
+            raise InputError(
+                f"{self.alias} needs a key. Set {' or '.join(self.key_variables)} in the "
+                "environment, or name another variable with key_variable in panel.toml."
+            )
+        if self.key and not re.fullmatch(r"[ -~]+", self.key):
+            raise InputError(
+                f"The key in {' or '.join(self.key_variables)} holds a line break or a character "
+                "that no key has. Copy it again."
+            )
+
+
+def parse_model(spec: str) -> Model:
+    """Read `[alias=]provider:name[@URL]`."""
+    shown = _CREDENTIALS.sub("", spec)
+    parts = _SPEC.fullmatch(spec.strip())
+    if parts is None or not parts["name"].strip() or parts["name"].startswith("@"):
+        raise InputError(
+            f"Can't read the model '{shown}'. Write provider:name, as in ollama:llama3.2, or "
+            f"openai:NAME@URL for any compatible server. Providers: {', '.join(SERVICES)}."
+        )
+    provider, name, url = parts["provider"].strip().lower(), parts["name"].strip(), parts["url"]
+    if provider not in SERVICES:
+        raise unknown_name("provider", provider, SERVICES)
+    # Read as part of the name, a mistyped address would send the items to the hosted service.
+    if (url is None and _URL_WITHOUT_SCHEME.search(name)) or (url and not _is_web_address(url)):
+        raise InputError(
+            f"Can't read the address in '{shown}'. Write it in full, as in "
+            "openai:NAME@http://localhost:8000/v1."
+        )
+    if url and provider == "hf":
+        raise InputError(f"'{shown}': hf: runs in this process. For a server, use openai:NAME@URL.")
+    return Model((parts["alias"] or "").strip() or name, provider, name, url)
+
+
+def parse_models(specs: Iterable[str | Model]) -> tuple[Model, ...]:
+    """A panel, in which every model has a name of its own."""
+    models = tuple(spec if isinstance(spec, Model) else parse_model(spec) for spec in specs)
+    if not models:
+        raise InputError("No model to ask. Give one with -m provider:name, or use --panel.")
+    alias, count = Counter(model.alias for model in models).most_common(1)[0]
+    if count > 1:
+        raise InputError(
+            f"Two models are called '{alias}'. Give one another name, as in -m other=provider:name."
+        )
+    return models
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        reachable = bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return reachable and parts.scheme in ("http", "https") and url.isprintable()

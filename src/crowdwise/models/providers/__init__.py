@@ -1,0 +1,31 @@
+"""One small interface over every provider. Each SDK is imported when it is first needed."""
+
+from __future__ import annotations
+
+import importlib
+
+from crowdwise.core.errors import import_extra
+from crowdwise.models.model import Model
+from crowdwise.models.providers.base import Provider as Provider
+
+_CLASSES = {
+    "openai": "openai.OpenAI",
+    "deepseek": "openai.DeepSeek",
+    "openrouter": "openai.OpenRouter",
+    "anthropic": "anthropic.Anthropic",
+    "google": "google.Google",
+    "ollama": "ollama.Ollama",
+}
+_OPTIONAL_SDKS = {"anthropic": "anthropic", "google": "google.genai"}
+
+
+def connect(model: Model, *, keep_loaded: bool = False) -> Provider:
+    if model.in_process:
+        from crowdwise.models.providers.hf import HuggingFace
+
+        return HuggingFace(model, keep_loaded=keep_loaded)
+    if sdk := _OPTIONAL_SDKS.get(model.provider):
+        import_extra(sdk, extra=model.provider, purpose=f"Asking {model.alias}")
+    module, name = _CLASSES[model.provider].split(".")
+    provider: Provider = getattr(importlib.import_module(f"{__name__}.{module}"), name)(model)
+    return provider

@@ -1,0 +1,114 @@
+"""What a provider must do. Caching, money, limits and retries are the client's business."""
+
+from __future__ import annotations
+
+import json
+import math
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+from crowdwise.models.failures import CallFailed, Fault, embedded_failure
+from crowdwise.models.messages import Reply, Request, Token
+from crowdwise.models.model import Model
+
+Json: TypeAlias = dict[str, Any]
+
+IMAGES = frozenset({"image"})
+IMAGES_AND_PDFS = frozenset({"image", "pdf"})
+CONNECT_SECONDS = 5.0
+
+
+class Provider(ABC):
+    unsupported: frozenset[str] = frozenset()
+    """The optional settings of a `Request` that are known not to work here."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @abstractmethod
+    async def send(self, request: Request) -> Reply:
+        """Make one attempt. Raises `CallFailed`."""
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+    async def accepts(self) -> frozenset[str]:
+        """Which of "image" and "pdf" the model takes. Finding out costs nothing."""
+        return frozenset()
+
+
+class BatchProvider(Provider):
+    """A provider that also takes requests in bulk, at half price, and answers within a day."""
+
+    @abstractmethod
+    async def submit(self, requests: Mapping[str, Request]) -> str:
+        """Submit requests by key, and return the batch's id."""
+
+    @abstractmethod
+    async def has_ended(self, batch: str) -> bool: ...
+
+    @abstractmethod
+    def results(self, batch: str) -> AsyncIterator[tuple[str, Reply | CallFailed]]:
+        """What came of each request, by key. Those that expired unanswered are left out."""
+
+
+def present(**fields: Any) -> Json:
+    """The fields that are set."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def merged(body: Mapping[str, Any], extra: Mapping[str, Any]) -> Json:
+    """The body with the user's own fields added, table by table."""
+    result = dict(body)
+    for name, value in extra.items():
+        both_tables = isinstance(value, Mapping) and isinstance(body.get(name), Mapping)
+        result[name] = merged(body[name], value) if both_tables else value
+    return result
+
+
+def json_or_text(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+@contextmanager
+def reading(body: Any) -> Iterator[None]:
+    """Read a 200's body within this block: it may hold an error, or be of the wrong shape."""
+    if isinstance(body, dict) and body.get("error"):
+        raise embedded_failure(body["error"])
+    try:
+        yield
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise CallFailed("the server's response is not a model's reply", Fault.TRANSIENT) from error
+
+
+def text_of(value: Any) -> str:
+    """A text field, which may be null. Half of a surrogate pair could not be sent back."""
+    text: str = (value or "").encode(errors="replace").decode()
+    return text
+
+
+def count_of(value: Any) -> int:
+    return min(max(int(value or 0), 0), 1 << 40)
+
+
+def tokens_of(entries: Any) -> tuple[Token, ...]:
+    """Log-probabilities in the shape that OpenAI and Ollama share."""
+    return tuple(
+        Token(
+            text_of(entry["token"]),
+            _logprob(entry),
+            tuple(sorted(map(_logprob, entry.get("top_logprobs") or ()), reverse=True)),
+        )
+        for entry in entries or ()
+    )
+
+
+def _logprob(entry: Json) -> float:
+    # JSON has no infinity, so llama.cpp writes null and vLLM -9999.
+    value = entry["logprob"]
+    return -math.inf if value is None or value <= -9999 else float(value)

@@ -1,0 +1,266 @@
+"""OpenAI's chat completions, and the services and servers that copy them."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+from urllib.parse import parse_qsl
+
+import httpx2
+import openai
+
+from crowdwise.models.failures import (
+    CallFailed,
+    Fault,
+    embedded_failure,
+    http_failure,
+    transport_failure,
+)
+from crowdwise.models.messages import Attachment, Message, Reply, Request, Stop
+from crowdwise.models.model import Model
+from crowdwise.models.providers.base import (
+    CONNECT_SECONDS,
+    IMAGES,
+    IMAGES_AND_PDFS,
+    BatchProvider,
+    Json,
+    count_of,
+    json_or_text,
+    merged,
+    present,
+    reading,
+    text_of,
+    tokens_of,
+)
+
+_STOPS = {"stop": Stop.END, "": Stop.END, "length": Stop.LENGTH, "content_filter": Stop.REFUSAL}
+_BROKEN_OFF = ("error", "abort", "aborted", "insufficient_system_resource")
+_TEXT_ONLY = re.compile(r"gpt-3\.5|gpt-4(-\d{4}|-32k|$)|gpt-oss|o[13]-mini")
+
+
+class OpenAI(BatchProvider):
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self._is_openai = model.provider == "openai" and not model.url
+        self._cap_field = "max_completion_tokens" if self._is_openai else "max_tokens"
+        self._headers = {} if self._is_openai else _without_openai_account(model.key)
+        address, _, query = model.address.partition("?")
+        self._sdk = openai.AsyncOpenAI(
+            api_key=model.key or "unused",  # Given None, the SDK would look for OpenAI's key.
+            base_url=address,
+            default_query=dict(parse_qsl(query)),
+            max_retries=0,
+            timeout=httpx2.Timeout(model.timeout, connect=CONNECT_SECONDS),
+            http_client=openai.DefaultAsyncHttpxClient(
+                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None)
+            ),
+        )
+
+    async def send(self, request: Request) -> Reply:
+        body = self.body(request)
+        try:
+            with _translated():
+                # The typed method spends more time reshaping a request than it takes to send it.
+                text = await self._sdk.post(
+                    "/chat/completions", body=body, cast_to=str, options={"headers": self._headers}
+                )
+        except CallFailed as failure:
+            if "max_tokens" in body and re.search(
+                "use .?max_completion_tokens", str(failure), re.I
+            ):
+                self._cap_field = "max_completion_tokens"
+                if "max_tokens" not in self.body(request):
+                    return await self.send(request)
+            raise
+        return _without_echo(read_reply(json_or_text(text)), request.prefill)
+
+    def body(self, request: Request) -> Json:
+        messages = [_message(message) for message in request.messages]
+        if request.system:
+            messages.insert(0, {"role": "system", "content": request.system})
+        body = present(
+            model=self.model.name,
+            messages=messages,
+            temperature=request.temperature,
+            seed=request.sample_seed,
+            stop=list(request.stop) or None,
+            store=False if self._is_openai else None,
+            **{self._cap_field: request.max_tokens},
+        )
+        if request.logprobs is not None:
+            # llama.cpp returns none at all unless it is asked for at least one alternative.
+            body |= {"logprobs": True, "top_logprobs": max(request.logprobs, 1)}
+        if request.schema:
+            schema = {"name": "answer", "strict": True, "schema": request.schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if request.prefill:
+            messages.append({"role": "assistant", "content": request.prefill})
+            body |= {"continue_final_message": True, "add_generation_prompt": False}
+        return merged(body, self.model.extra)
+
+    async def accepts(self) -> frozenset[str]:
+        if _TEXT_ONLY.match(self.model.name):
+            return frozenset()
+        if self._is_openai:
+            return IMAGES_AND_PDFS
+        # llama.cpp says what its model can do. Other servers get the benefit of the doubt.
+        described = [entry for entry in await self._listed("models") if "capabilities" in entry]
+        sees = any("multimodal" in entry["capabilities"] for entry in described)
+        return IMAGES if sees or not described else frozenset()
+
+    async def _listed(self, field: str) -> list[Json]:
+        try:
+            with _translated():
+                text = await self._sdk.get(
+                    "/models", cast_to=str, options={"headers": self._headers}
+                )
+            with reading(listing := json_or_text(text)):
+                return [dict(entry) for entry in listing[field]]
+        except CallFailed:
+            return []
+
+    async def submit(self, requests: Mapping[str, Request]) -> str:
+        envelope = {"method": "POST", "url": "/v1/chat/completions"}
+        lines = "".join(
+            json.dumps({"custom_id": key, **envelope, "body": self.body(request)}) + "\n"
+            for key, request in requests.items()
+        )
+        with _translated():
+            file = await self._sdk.files.create(
+                file=("requests.jsonl", lines.encode()),
+                purpose="batch",
+                extra_headers=self._headers,
+            )
+            batch = await self._sdk.batches.create(
+                input_file_id=file.id,
+                endpoint="/v1/chat/completions",
+                completion_window="24h",
+                extra_headers=self._headers,
+            )
+        return batch.id
+
+    async def has_ended(self, batch: str) -> bool:
+        with _translated():
+            state = await self._sdk.batches.retrieve(batch, extra_headers=self._headers)
+        if state.status == "failed":
+            errors = (state.errors and state.errors.data) or []
+            why = errors[0].message if errors else "no reason given"
+            raise CallFailed(f"the batch was rejected: {why}", Fault.REQUEST)
+        return state.status in ("completed", "expired", "cancelled")
+
+    async def results(self, batch: str) -> AsyncIterator[tuple[str, Reply | CallFailed]]:
+        with _translated():
+            state = await self._sdk.batches.retrieve(batch, extra_headers=self._headers)
+            for file in filter(None, (state.output_file_id, state.error_file_id)):
+                content = await self._sdk.files.content(file, extra_headers=self._headers)
+                for line in filter(bytes.strip, content.content.splitlines()):
+                    with reading(None):
+                        result = json.loads(line)
+                        if response := result.get("response"):
+                            yield result["custom_id"], _batch_result(response)
+
+    async def close(self) -> None:
+        await self._sdk.close()
+
+
+class DeepSeek(OpenAI):
+    unsupported = frozenset({"seed", "schema"})
+
+    async def accepts(self) -> frozenset[str]:
+        return IMAGES if "flash" in self.model.name else frozenset()
+
+
+class OpenRouter(OpenAI):
+    def body(self, request: Request) -> Json:
+        # Left on, this plugin silently cuts the middle out of a long prompt.
+        return {"plugins": [{"id": "context-compression", "enabled": False}]} | super().body(
+            request
+        )
+
+    async def accepts(self) -> frozenset[str]:
+        for entry in await self._listed("data"):
+            takes = entry.get("architecture", {}).get("input_modalities")
+            if entry.get("id") == self.model.name and takes and "image" not in takes:
+                return frozenset({"pdf"})  # OpenRouter turns a PDF into text for such a model.
+        return IMAGES_AND_PDFS
+
+
+def read_reply(body: Any) -> Reply:
+    with reading(body):
+        choice = body["choices"][0]
+        if choice.get("error"):
+            raise embedded_failure(choice["error"])
+        reason = text_of(choice.get("finish_reason"))
+        if reason in _BROKEN_OFF:
+            raise CallFailed(f"the reply broke off ({reason})", Fault.TRANSIENT)
+        message, usage = choice["message"], body.get("usage") or {}
+        content, refusal = message.get("content"), text_of(message.get("refusal"))
+        if isinstance(content, list):
+            content = "".join(part["text"] for part in content if part["type"] == "text")
+        thoughts = (message.get(name) for name in ("reasoning_content", "reasoning", "thinking"))
+        charged = usage.get("cost")
+        return Reply(
+            text=text_of(content) or refusal,
+            stop=Stop.REFUSAL if refusal else _STOPS.get(reason, Stop.OTHER),
+            stop_reason=reason,
+            reasoning=text_of(next((text for text in thoughts if isinstance(text, str)), None)),
+            input_tokens=count_of(usage.get("prompt_tokens")),
+            output_tokens=count_of(usage.get("completion_tokens")),
+            reused_tokens=count_of((usage.get("prompt_tokens_details") or {}).get("cached_tokens")),
+            cost=charged if isinstance(charged, float) and 0 < charged < 1e6 else None,
+            logprobs=tokens_of((choice.get("logprobs") or {}).get("content")),
+            served_by=text_of(body.get("provider") or body.get("model")),
+        )
+
+
+def _batch_result(response: Json) -> Reply | CallFailed:
+    if response["status_code"] != 200:
+        return http_failure(response["status_code"], {}, response.get("body"))
+    try:
+        return read_reply(response["body"])
+    except CallFailed as failure:
+        return failure
+
+
+def _without_echo(reply: Reply, prefill: str) -> Reply:
+    """llama.cpp repeats the prefill at the start of its reply."""
+    return replace(reply, text=reply.text.removeprefix(prefill)) if prefill else reply
+
+
+def _message(message: Message) -> Json:
+    if not message.attachments:
+        return {"role": message.role, "content": message.text}
+    parts = [*map(_part, message.attachments), {"type": "text", "text": message.text}]
+    return {"role": message.role, "content": parts}
+
+
+def _part(file: Attachment) -> Json:
+    if file.is_pdf:
+        return {"type": "file", "file": {"filename": "document.pdf", "file_data": file.data_url}}
+    return {"type": "image_url", "image_url": {"url": file.data_url}}
+
+
+def _without_openai_account(key: str | None) -> Json:
+    """Headers that undo all that the SDK takes from OpenAI's environment variables."""
+    custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+    names = [line.partition(":")[0].strip() for line in custom if ":" in line]
+    headers = dict.fromkeys([*names, "OpenAI-Organization", "OpenAI-Project"], openai.omit)
+    return {**headers, "Authorization": f"Bearer {key}" if key else openai.omit}
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except openai.APIStatusError as error:
+        response = error.response
+        raise http_failure(
+            response.status_code, response.headers, json_or_text(response.text)
+        ) from None
+    except (openai.APIConnectionError, httpx2.HTTPError) as error:
+        raise transport_failure(error) from None
