@@ -1,7 +1,7 @@
 """Methods for probabilities. A new one is a file here and a line below."""
 
 from crowdwise.methods import averages
-from crowdwise.methods.probabilities import auto, logistic, pools
+from crowdwise.methods.probabilities import auto, logistic, mlp, pools
 
 METHODS = (
     auto.METHOD,
@@ -11,4 +11,5 @@ METHODS = (
     pools.HARMONIC,
     pools.LOG_ODDS,
     logistic.METHOD,
+    mlp.METHOD,
 )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crowdwise.core.arrays import Floats, sigmoid
+from crowdwise.core.errors import InputError
 from crowdwise.core.grid import Grid
 from crowdwise.core.method import Known, Method, Settings
 from crowdwise.core.rule import Rule
@@ -15,6 +16,8 @@ from crowdwise.methods.regression import fit_logistic
 _PENALTY = 0.01
 # Enough to keep the bias finite when every outcome is the same.
 _BIAS_PENALTY = 1e-3
+_MOST_SOURCES = 5_000
+_MOST_CELLS = 200_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +35,30 @@ class LogisticPool(Rule[Grid], tag="logistic-pool"):
         return self.weights
 
 
+def filled(grid: Grid) -> Floats:
+    """The full matrix, each blank taking the mean of its row."""
+    if grid.n_rows * grid.n_sources > _MOST_CELLS:
+        raise InputError(
+            f"This method needs a full table, and {grid.n_rows:,} outcomes × {grid.n_sources:,} "
+            "sources is too large a one. Use --method auto."
+        )
+    return np.where(np.isnan(grid.matrix), grid.row_means()[:, None], grid.matrix)
+
+
 def fit(grid: Grid, known: Known, settings: Settings) -> LogisticPool:
     resolved = grid.take(known.rows)
-    forecasts = np.where(np.isnan(resolved.matrix), resolved.row_means()[:, None], resolved.matrix)
-    features = np.column_stack([forecasts * (grid.answered_by_source > 0), np.ones(len(known))])
-    penalty = np.append(np.full(grid.n_sources, _PENALTY * len(known)), _BIAS_PENALTY)
+    active = np.flatnonzero(resolved.answered_by_source)
+    if len(active) > _MOST_SOURCES:
+        raise InputError(
+            f"The method 'logistic' takes up to {_MOST_SOURCES:,} sources, and there are "
+            f"{len(active):,}. Use --method auto."
+        )
+    features = np.column_stack([filled(resolved.select(active)), np.ones(len(known))])
+    penalty = np.append(np.full(len(active), _PENALTY * len(known)), _BIAS_PENALTY)
     parameters = fit_logistic(features, known.values, penalty)
-    return LogisticPool(parameters[:-1], float(parameters[-1]))
+    weights = np.zeros(grid.n_sources)
+    weights[active] = parameters[:-1]
+    return LogisticPool(weights, float(parameters[-1]))
 
 
 METHOD = Method("logistic", "Logistic regression on the forecasts.", fit, needs_truth=True)
