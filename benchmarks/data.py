@@ -10,13 +10,13 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from crowdwise.files import read_answers, with_truth
 
 import crowdwise
 from crowdwise.core.answers import Answers
 from crowdwise.core.arrays import Ints
 from crowdwise.core.kinds import Metric
 from crowdwise.core.scoring import score
+from crowdwise.files import read_answers, with_truth
 
 DATA = Path(os.environ.get("CROWDWISE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 

@@ -89,7 +89,7 @@ class Combiner:
             if not self.calibrated.n_truth:
                 notices.append("The confidence is uncalibrated, since it was fitted without truth.")
         if predicted.tied is not None and (ties := int(predicted.tied[row_of_item].sum())):
-            winner = "given first" if self.kind is Kind.TEXT else "that is commoner overall"
+            winner = "given first" if self.kind is Kind.TEXT else "that is rarer overall"
             notices.append(f"{counted(ties, 'item')} tied; a tie goes to the answer {winner}.")
         if self.kind is Kind.LABEL:
             verdicts = replace(

@@ -46,7 +46,7 @@ class Fit:
     rule: Rule[Any]
     settings: Settings
     tie_order: Floats | None = None
-    """For labels, how often each class was voted for: the commoner class takes a tie."""
+    """For labels, the highest takes a tie: the class voted for least, as such a vote says more."""
 
     def predict(self, data: Ballots | Grid) -> Predictions:
         if isinstance(data, Grid) and self.kind is Kind.TEXT:
@@ -90,7 +90,7 @@ def fit(problem: Problem, method: Method[Any], known: Known | None = None) -> Fi
     known = problem.known if known is None else known
     if obstacle := obstacle_to(method, problem, known):
         raise InputError(obstacle)
-    tie_order = problem.data.label_totals if isinstance(problem.data, Ballots) else None
+    tie_order = -problem.data.label_totals if isinstance(problem.data, Ballots) else None
     rule = method.fit(problem.data, known, problem.settings)
     return Fit(problem.kind, rule, problem.settings, tie_order)
 

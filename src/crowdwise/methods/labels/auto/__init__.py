@@ -1,0 +1,50 @@
+"""The default for labels: one model for any amount of truth.
+
+1. Sources that copy each other are merged (`copies`).
+2. The votes alone give each source a table of evidence (`latent`).
+3. Truth corrects those tables, as far as it can support (`correction`).
+
+Nothing is chosen between methods on a handful of labels, so more truth moves the answer gradually.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from crowdwise.core.ballots import Ballots
+from crowdwise.core.kinds import Metric
+from crowdwise.core.method import Known, Method, Settings
+from crowdwise.core.wording import counted
+from crowdwise.methods.labels.auto.copies import merged
+from crowdwise.methods.labels.auto.correction import corrected
+from crowdwise.methods.labels.auto.latent import Consensus, consensus_of
+from crowdwise.methods.labels.auto.rule import Evidence
+
+
+def fit(ballots: Ballots, known: Known, settings: Settings) -> Evidence:
+    consensus = consensus_of(ballots)
+    rule = consensus.rule
+    if len(known):
+        rows, row_of_entry = np.unique(known.rows, return_inverse=True)
+        labelled = merged(ballots.take(rows), consensus.group)
+        rule = corrected(rule, labelled, Known(row_of_entry, known.values).class_counts(labelled))
+    if settings.metric is not Metric.BALANCED_ACCURACY:
+        rule = replace(rule, balance=None)
+    return replace(rule.spread_over(consensus.group), choice=_in_words(consensus, len(known)))
+
+
+def _in_words(consensus: Consensus, n_truth: int) -> str:
+    learned = "accuracy" if consensus.rule.table is None else "pattern of errors"
+    parts = [f"each source's {learned} from the votes"]
+    if copies := len(consensus.group) - len(consensus.rule.weights):
+        parts.append(f"{counted(copies, 'copy', 'copies')} merged")
+    if consensus.dependence >= 0.5:
+        parts.append("allowing for shared mistakes")
+    if n_truth:
+        parts.append(f"corrected on {counted(n_truth, 'true label')}")
+    return ", ".join(parts)
+
+
+METHOD = Method("auto", "The default: for any amount of truth.", fit)

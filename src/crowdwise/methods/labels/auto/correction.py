@@ -1,0 +1,116 @@
+"""Correcting the rule from the votes on the items with truth.
+
+A multinomial logistic regression whose prior is centred on that rule. It may change the overall
+temperature, each class's bias, each source's weight and each entry of the tables.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from crowdwise.core.arrays import Bools, Floats, normalised, softmax
+from crowdwise.core.ballots import Ballots
+from crowdwise.methods.labels.auto.rule import Evidence, unanimous_label
+from crowdwise.methods.minimise import minimise
+
+# Prior standard deviations: of the temperature, as a factor, and of the rest in log-odds.
+_SPREADS = {"temperature": 0.8, "bias": 0.3, "weights": 0.55, "table": 0.15}
+# With this many labels the spreads are halved: a handful should change almost nothing.
+_HALF_TRUST = 40
+# The class sizes that the votes suggest weigh as much as this many labels.
+_PRIOR_LABELS = 20
+
+
+def corrected(rule: Evidence, labelled: Ballots, truth: Floats) -> Evidence:
+    """`truth` is rows × classes: how many of each row's items are of each class."""
+    expected, found = normalised(np.exp(rule.bias)), truth.sum(axis=0)
+    # The regression is told the labels' own class sizes. Otherwise it would bend the sources'
+    # weights to explain a sample that happens to hold more of one class.
+    sampled = np.log(normalised(found + expected))
+    shares = normalised(found + _PRIOR_LABELS * expected)
+    trust = truth.sum() / (truth.sum() + _HALF_TRUST)
+    spreads = {block: trust * spread for block, spread in _SPREADS.items()}
+    if rule.table is None:
+        del spreads["table"]
+    rule = _Regression(replace(rule, bias=sampled), labelled, truth).fitted(spreads)
+    return replace(
+        rule,
+        bias=rule.bias - sampled + np.log(shares),
+        balance=shares,
+        unanimity_wins=_unanimity_holds(labelled, truth),
+    )
+
+
+class _Regression:
+    """Its parameters are changes to the starting rule, in named blocks."""
+
+    def __init__(self, start: Evidence, labelled: Ballots, truth: Floats) -> None:
+        self.start, self.labelled, self.truth = start, labelled, truth
+        self.items = truth.sum(axis=1, keepdims=True)
+        scores = start.scores(labelled)
+        self.scores = scores - scores.mean(axis=1, keepdims=True)
+
+    def fitted(self, spreads: dict[str, float]) -> Evidence:
+        """The rule after the likeliest changes, each block having a normal prior of its spread."""
+        belief = softmax(self.scores + self.start.bias)
+        variance = self.items * belief * (1 - belief)
+        # Steps are measured in posterior standard deviations, which makes the problem well scaled.
+        unit = {
+            block: 1 / np.sqrt(self._total(block, variance, power=2) + spread**-2)
+            for block, spread in spreads.items()
+        }
+        ends = np.cumsum([step.size for step in unit.values()])
+
+        def changes(steps: Floats) -> dict[str, Floats]:
+            parts = zip(unit.items(), np.split(steps, ends[:-1]), strict=True)
+            return {block: step * part.reshape(step.shape) for (block, step), part in parts}
+
+        def loss_and_gradient(steps: Floats) -> tuple[float, Floats]:
+            change = changes(steps)
+            belief = self._belief(change)
+            loss = -float((self.truth * np.log(belief + 1e-300)).sum())
+            excess, gradient = self.items * belief - self.truth, []
+            for block, moved in change.items():
+                pull = moved / spreads[block] ** 2
+                loss += float((pull * moved).sum()) / 2
+                gradient.append((unit[block] * (self._total(block, excess) + pull)).ravel())
+            return loss, np.concatenate(gradient)
+
+        return self._rule(changes(minimise(loss_and_gradient, np.zeros(ends[-1]))))
+
+    def _rule(self, change: dict[str, Floats]) -> Evidence:
+        start, temperature = self.start, 1 + change["temperature"][0]
+        return replace(
+            start,
+            weights=temperature * start.weights + change["weights"],
+            table=None if start.table is None else temperature * start.table + change["table"],
+            bias=start.bias + change["bias"],
+        )
+
+    def _belief(self, change: dict[str, Floats]) -> Floats:
+        scores = self.scores * (1 + change["temperature"]) + self.start.bias + change["bias"]
+        scores += self.labelled.tally(change["weights"])
+        if "table" in change:
+            scores += self.labelled.sum_by_row(change["table"])
+        return softmax(scores)
+
+    def _total(self, block: str, mass: Floats, power: int = 1) -> Floats:
+        """For each entry of a block, the sum of `mass` × its feature to that power."""
+        if block == "temperature":
+            return np.array([(mass * self.scores**power).sum()])
+        if block == "bias":
+            return np.asarray(mass.sum(axis=0))
+        labelled = self.labelled
+        return labelled.agreement(mass) if block == "weights" else labelled.sum_by_answer(mass)
+
+
+def _unanimity_holds(labelled: Ballots, truth: Floats) -> Bools:
+    """For each label, whether it was the commonest truth, or nearly, where all sources gave it."""
+    agreed = unanimous_label(labelled)
+    rows = np.flatnonzero(agreed >= 0)
+    right = np.bincount(agreed[rows], truth[rows, agreed[rows]], labelled.n_classes)
+    total = np.bincount(agreed[rows], truth[rows].sum(axis=1), labelled.n_classes)
+    holds: Bools = total - right <= right + 2
+    return holds

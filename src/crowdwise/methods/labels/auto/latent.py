@@ -1,0 +1,180 @@
+"""What the votes alone say about each source: a latent-class model, fitted by EM.
+
+It is Dawid and Skene's model with three changes.
+
+- A source's confusion matrix starts from the crowd's, shifted by the source's own accuracy, so a
+  worker with few answers gets a sensible one.
+- That model predicts how often each pair of sources agrees. Where a panel plainly agrees
+  otherwise, its members share mistakes. Then the weaker ones, which mostly repeat what the others
+  get right and wrong, lose weight. And since EM would take a shared leaning for the classes' true
+  sizes, it is pulled towards the model in which a source's errors don't lean.
+- Evidence is scaled down to that of the effective number of independent sources.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from crowdwise.core.arrays import Floats, Ints, logit, normalised, ratio, softmax
+from crowdwise.core.ballots import Ballots
+from crowdwise.methods.labels.auto.copies import Pairs, copy_groups, merged
+from crowdwise.methods.labels.auto.rule import Evidence
+
+# The crowd's accuracy, and its confusion matrix, weigh as much as this many of a source's answers.
+_PRIOR_ANSWERS = 5.0
+# Under full dependence, this much of the mean source's strength is taken from every source.
+_SHARED_STRENGTH = 0.3
+# The error correlation assumed for confidence, without and with signs of dependence. An error
+# that all sources share never shows in the votes, so it is never taken to be 0.
+_CORRELATION = (0.05, 0.12)
+
+_MOST_TABLE_CLASSES = 100
+_MOST_TABLE_ENTRIES = 10_000_000
+_MOST_PAIRED_SOURCES = 300
+_MOST_ENTRIES = 1_000_000
+_ROUNDS = 100
+_TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Consensus:
+    rule: Evidence
+    """For the merged sources."""
+    group: Ints
+    dependence: float
+    """From 0, where the sources agree as independent ones would, to 1."""
+
+
+# Validation refits on the same ballots with other truth, which this step never sees.
+_FITTED: WeakKeyDictionary[Ballots, Consensus] = WeakKeyDictionary()
+
+
+def consensus_of(ballots: Ballots) -> Consensus:
+    if ballots not in _FITTED:
+        _FITTED[ballots] = _fit(_thinned(ballots))
+    return _FITTED[ballots]
+
+
+def _fit(ballots: Ballots) -> Consensus:
+    group, pairs = np.arange(ballots.n_sources), None
+    if ballots.n_sources <= _MOST_PAIRED_SOURCES and ballots.grid.is_panel:
+        pairs = Pairs.of(ballots)
+        group = copy_groups(ballots, pairs)
+        if (distinct := merged(ballots, group)) is not ballots:
+            ballots, pairs = distinct, Pairs.of(distinct)
+    model, dependence = _Model(ballots), 0.0
+    belief = model.converged(dependence)
+    if pairs is not None and (dependence := model.misfit(belief, pairs)):
+        belief = model.converged(dependence)
+    temperature = 1 / (1 + (model.panel_size - 1) * np.interp(dependence, (0, 1), _CORRELATION))
+    rule = model.rule(belief, dependence, temperature=float(temperature))
+    return Consensus(rule, group, dependence)
+
+
+def _thinned(ballots: Ballots) -> Ballots:
+    """An evenly spaced sample of the items, where there are far more than the fit needs."""
+    width = max(ballots.n_classes, ballots.n_sources if ballots.grid.is_panel else 0)
+    most = max(_MOST_ENTRIES // width, 100 * ballots.n_sources, 10_000)
+    if ballots.n_rows <= most:
+        return ballots
+    reached = np.cumsum(ballots.count)
+    drawn = np.searchsorted(reached, (np.arange(most) + 0.5) * reached[-1] / most)
+    rows, count = np.unique(drawn, return_counts=True)
+    return Ballots(ballots.grid.take(rows), ballots.n_classes, count.astype(np.float64))
+
+
+class _Model:
+    def __init__(self, ballots: Ballots) -> None:
+        self.ballots = ballots
+        self.n_classes = n_classes = ballots.n_classes
+        self.wrong_classes = max(n_classes - 1, 1)
+        self.items = (ballots.count * ballots.grid.has_answer)[:, None]
+        self.activity = ballots.answered / self.items.sum()
+        self.panel_size = float(self.activity.sum())
+        self.votes = ballots.vote_shares()
+        # The crowd's figures are taken once, against the vote. Re-estimated, they drift together.
+        mass = self.items * self.votes
+        self.crowd_accuracy = (ballots.agreement(mass).sum() + 1) / (ballots.answered.sum() + 2)
+        self.crowd: Floats | None = None
+        entries = ballots.n_sources * n_classes**2
+        if n_classes <= _MOST_TABLE_CLASSES and entries <= _MOST_TABLE_ENTRIES:
+            even = self._even_confusion(np.array([self.crowd_accuracy]))[0]
+            self.crowd = normalised(ballots.sum_by_answer(mass).sum(0) + n_classes * even, axis=0)
+
+    def converged(self, dependence: float) -> Floats:
+        """Each row's belief about its class."""
+        belief = self.votes
+        # Even errors are 1 of a confusion matrix's K(K − 1) free numbers.
+        evenness = dependence / (self.n_classes * self.wrong_classes)
+        # Two sources can't tell which of them is wrong.
+        for _ in range(_ROUNDS if np.count_nonzero(self.activity) > 2 else 0):
+            rule = self.rule(belief, dependence, evenness=evenness)
+            belief, before = softmax(rule.scores(self.ballots) + rule.bias), belief
+            if (self.items * np.abs(belief - before)).sum() < _TOLERANCE * self.items.sum():
+                break
+        return belief
+
+    def rule(
+        self, belief: Floats, dependence: float, *, evenness: float = 0, temperature: float = 1
+    ) -> Evidence:
+        accuracy, confusion = self._quality(belief)
+        strength = logit(accuracy) + np.log(self.wrong_classes)
+        if confusion is None:
+            weights, table = temperature * self._say(strength, dependence) * strength, None
+        else:
+            recall = np.einsum("skk->s", confusion) / self.n_classes
+            say = temperature * self._say(logit(recall) + np.log(self.wrong_classes), dependence)
+            weights = evenness * say * strength
+            table = np.log(confusion) * ((1 - evenness) * say)[:, None, None]
+        bias = temperature * np.log(self._class_shares(belief))
+        return Evidence(weights, table, bias, normalised(np.exp(bias)), np.ones(len(bias), bool))
+
+    def misfit(self, belief: Floats, pairs: Pairs) -> float:
+        """How plainly the sources' agreement differs from that of independent ones: 0 to 1."""
+        accuracy, confusion = self._quality(belief)
+        if confusion is None:
+            miss = 1 - accuracy
+            expected = np.outer(accuracy, accuracy) + np.outer(miss, miss) / self.wrong_classes
+        else:
+            shares = self._class_shares(belief)
+            expected = np.tensordot(confusion * shares, confusion, axes=((1, 2), (1, 2)))
+        pair = np.triu(pairs.shared > 0, 1)
+        if np.count_nonzero(self.activity) <= 3 or not pair.any():
+            return 0.0  # Three sources can always be fitted.
+        shared, expected = pairs.shared[pair], expected[pair]
+        gap = (pairs.agreement[pair] - expected) * shared
+        excess = max(float(np.mean(gap**2 / (shared * expected * (1 - expected) + 1))) - 1, 0)
+        # It must be both beyond chance and large enough to matter.
+        return min(excess / 2, float(np.sqrt(excess / shared.mean())) / 0.02, 1.0)
+
+    def _class_shares(self, belief: Floats) -> Floats:
+        return normalised((self.items * belief).sum(axis=0) + 1)
+
+    def _quality(self, belief: Floats) -> tuple[Floats, Floats | None]:
+        """Each source's accuracy, and its chance of each label given each class."""
+        mass = self.items * belief
+        counts = None if self.crowd is None else self.ballots.sum_by_answer(mass)
+        right = self.ballots.agreement(mass) if counts is None else np.einsum("skk->s", counts)
+        answered = self.ballots.answered
+        accuracy = (right + _PRIOR_ANSWERS * self.crowd_accuracy) / (answered + _PRIOR_ANSWERS)
+        if counts is None or self.crowd is None:
+            return accuracy, None
+        lead = np.exp(logit(accuracy) - logit(self.crowd_accuracy))
+        tilt = np.where(np.eye(self.n_classes, dtype=bool), lead[:, None, None], 1.0)
+        prior = max(_PRIOR_ANSWERS, self.n_classes) * normalised(self.crowd * tilt, axis=1)
+        return accuracy, normalised(counts + prior, axis=1)
+
+    def _even_confusion(self, accuracy: Floats) -> Floats:
+        right = accuracy[:, None, None]
+        return np.where(np.eye(self.n_classes, dtype=bool), right, (1 - right) / self.wrong_classes)
+
+    def _say(self, strength: Floats, dependence: float) -> Floats:
+        """What to multiply each source's evidence by. The total stays the same."""
+        strength = np.maximum(strength, 1e-3)
+        total = strength @ self.activity
+        own = np.maximum(strength - dependence * _SHARED_STRENGTH * total / self.panel_size, 0)
+        say: Floats = own / strength * ratio(total, own @ self.activity, 1.0)
+        return say * (self.activity > 0)

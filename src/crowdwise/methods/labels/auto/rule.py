@@ -1,0 +1,71 @@
+"""The rule that the default for labels fits."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crowdwise.core.arrays import Bools, Floats, Ints, softmax
+from crowdwise.core.ballots import Ballots
+from crowdwise.core.grid import BLANK
+from crowdwise.core.rule import Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence(Rule[Ballots], tag="auto-evidence"):
+    """softmax(bias + each answer's weight for the class it names + its row of the table)."""
+
+    weights: Floats
+    table: Floats | None
+    """Sources × labels × true classes. None where there are too many classes for one."""
+    bias: Floats
+    balance: Floats | None
+    """Aiming at balanced accuracy, a class wins by its probability over this share."""
+    unanimity_wins: Bools
+    """For each class: false once the truth has shown a unanimous panel to be mostly wrong."""
+    choice: str | None = None
+
+    def scores(self, ballots: Ballots) -> Floats:
+        """The sources' evidence for each class, without the bias."""
+        tally = ballots.tally(self.weights)
+        return tally if self.table is None else tally + ballots.sum_by_row(self.table)
+
+    def predict(self, data: Ballots) -> Floats:
+        scores = self.scores(data) + self.bias
+        agreed = unanimous_label(data)
+        rows = np.flatnonzero((agreed != BLANK) & self.unanimity_wins[agreed])
+        standing = scores[rows] if self.balance is None else scores[rows] - np.log(self.balance)
+        behind = standing.max(axis=1) - standing[np.arange(len(rows)), agreed[rows]]
+        scores[rows, agreed[rows]] += behind + 1e-3 * (behind > 0)
+        return softmax(scores)
+
+    def preference(self, probabilities: Floats) -> Floats:
+        return probabilities if self.balance is None else probabilities / self.balance
+
+    def source_weights(self) -> Floats:
+        """How far a source's answer raises the class that it names above the others."""
+        if self.table is None:
+            return self.weights
+        n_classes = len(self.bias)
+        lift = (np.einsum("skk->sk", self.table) - self.table.mean(axis=2)).sum(axis=1)
+        weights: Floats = self.weights + lift / max(n_classes - 1, 1)
+        return weights
+
+    def describe(self) -> str | None:
+        return self.choice
+
+    def spread_over(self, group: Ints) -> Evidence:
+        """From merged sources back to the real ones, each with an equal part of its group's say."""
+        size = np.bincount(group)[group]
+        table = None if self.table is None else self.table[group] / size[:, None, None]
+        return replace(self, weights=self.weights[group] / size, table=table)
+
+
+def unanimous_label(ballots: Ballots) -> Ints:
+    """The label that all of a row's answers name, or -1."""
+    cells = ballots.cells
+    label = np.full(ballots.n_rows, BLANK)
+    label[cells.row] = cells.value
+    label[cells.row[cells.value != label[cells.row]]] = BLANK
+    return label
