@@ -11,14 +11,24 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol
 
-from crowdwise.core.errors import InputError
+from crowdwise.core.errors import InputError, import_extra
 from crowdwise.files import limits
 from crowdwise.files.table import shown
 
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 _BLOCK = 1 << 22
+_HARMLESS = 100_000_000
+_ZSTANDARD = 93
+_BROKEN = (
+    OSError,
+    EOFError,
+    ValueError,
+    RuntimeError,
+    OverflowError,
+    zlib.error,
+    zipfile.BadZipFile,
+)
 # UTF-32's marks start with UTF-16's, so they come first.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -26,10 +36,6 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-
-
-class Stream(Protocol):
-    def read(self, size: int, /) -> bytes: ...
 
 
 def read_bytes(path: Path, most: int = -1) -> bytes:
@@ -45,13 +51,10 @@ def read_bytes(path: Path, most: int = -1) -> bytes:
         raise InputError(f"Can't read {path}: {error.strerror or error}.") from error
 
 
-def unpacked_size(stream: Stream, name: str, already: int = 0) -> int:
-    """Measure without keeping anything, so that a file over the limit costs no memory."""
-    size = already
-    while block := stream.read(_BLOCK):
-        size += len(block)
-        limits.UNPACKED.check(size, name)
-    return size
+def _check_unpacked(size: int, packed: int, name: str) -> None:
+    limits.UNPACKED.check(size, name)
+    if size > _HARMLESS:
+        limits.EXPANSION.check(size // packed, name)
 
 
 @contextmanager
@@ -61,7 +64,7 @@ def unpacking(name: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
+    except _BROKEN as error:
         raise damaged(name, error) from error
 
 
@@ -71,26 +74,64 @@ def damaged(name: str, error: BaseException) -> InputError:
 
 
 def gunzip(data: bytes, name: str) -> bytes:
-    with unpacking(name):
-        # Deflate shrinks at most 1,032-fold, so a small file needs no measuring.
-        if len(data) * 1032 > limits.UNPACKED.most:
-            unpacked_size(gzip.GzipFile(fileobj=io.BytesIO(data)), name)
-        return gzip.GzipFile(fileobj=io.BytesIO(data)).read()
+    blocks, size = [], 0
+    with unpacking(name), gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
+        # Keep only a harmless amount until the whole is known to be within the limits.
+        while block := stream.read(_BLOCK):
+            size += len(block)
+            _check_unpacked(size, len(data), name)
+            if size <= _HARMLESS:
+                blocks.append(block)
+        if size <= _HARMLESS:
+            return b"".join(blocks)
+        stream.seek(0)
+        return stream.read(size)
 
 
 def open_zip(data: bytes, name: str) -> zipfile.ZipFile:
     with unpacking(name):
         archive = zipfile.ZipFile(io.BytesIO(data))
-    limits.UNPACKED.check(sum(member.file_size for member in archive.infolist()), name)
+    _check_unpacked(sum(member.file_size for member in archive.infolist()), len(data), name)
     return archive
+
+
+def only_member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """The table in a zip file, such as pandas writes."""
+    files = [
+        m
+        for m in archive.infolist()
+        if not m.filename.endswith("/") and "__MACOSX" not in m.filename
+    ]
+    if len(files) != 1:
+        raise InputError(f"{name} is a zip file of {len(files)} files. Unpack it first.")
+    return read_member(archive, files[0], name)
 
 
 def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> bytes:
     """At most the size that the member declares, which `open_zip` has checked."""
+    if member.compress_type == _ZSTANDARD:
+        return _read_zstandard(archive, member, name)
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise InputError(f"{name} is compressed in an unusual way. Unpack it first.")
     with unpacking(name), archive.open(member) as stream:
         return stream.read(member.file_size + 1)
+
+
+def _read_zstandard(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> bytes:
+    """Before Python 3.14, `zipfile` can only hand over such a member's packed bytes."""
+    zstandard = import_extra("zstandard", extra="logs", purpose=f"Reading {name}")
+    stored = zipfile.ZipInfo(member.orig_filename)
+    stored.header_offset, stored.flag_bits = member.header_offset, member.flag_bits
+    stored.compress_size = stored.file_size = member.compress_size
+    with unpacking(name), archive.open(stored) as packed:
+        try:
+            stream = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
+            content: bytes = stream.read(member.file_size + 1)
+        except zstandard.ZstdError as error:
+            raise damaged(name, error) from error
+        if zlib.crc32(content) != member.CRC:
+            raise ValueError("wrong checksum")
+    return content
 
 
 def as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:

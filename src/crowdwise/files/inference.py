@@ -17,6 +17,7 @@ from crowdwise.files.numbers import either, is_whole
 _SHORT_SCALE = 5
 """Up to this many different whole numbers are labels, whatever else holds."""
 _FEW_CLASSES = 20
+_WRITTEN = r"(\S+\s+){7}|\s.*[.!?]$|\\[a-z]+|\^|\w\(\w|[a-z] ?= ?\S"
 
 
 class Assumption(str):
@@ -30,6 +31,8 @@ class Sample:
     item: Ints
     value: Ints
     number: Floats
+    looks_written: bool
+    """Whether many of the distinct answers are sentences or formulas."""
 
     @classmethod
     def of(cls, items: Array, column: Column) -> Sample:
@@ -41,7 +44,10 @@ class Sample:
             .zip_with(pl.Series(column.is_number), column.spellings.str.to_lowercase())
         )
         value = column.spread(key.rank("dense").to_numpy().astype(np.intp), -1)
-        return cls(items[answered], value[answered], column.spread(number, np.nan)[answered])
+        is_written = column.spellings.str.contains(_WRITTEN).to_numpy()[column.is_word]
+        looks_written = bool(is_written.sum() > 0.15 * len(column.spellings))
+        numbers = column.spread(number, np.nan)
+        return cls(items[answered], value[answered], numbers[answered], looks_written)
 
     @property
     def n_values(self) -> int:
@@ -84,12 +90,15 @@ def infer_kind(
     if not len(sample.value):
         return Kind.LABEL, ()
     numbers = sample.number[~np.isnan(sample.number)]
-    many = sample.n_values > _FEW_CLASSES
-    # Solutions to sums are numbers too, but those who solve a problem agree to the last digit.
-    exact = many and sample.agreement > 0.5 and np.mean(sample.number % 1 > 0) < 0.2
     if len(numbers) < 0.7 * len(sample.number) or any(map(_has_codes, columns)):
         return _label_or_text(sample)
-    if exact and not _fills_its_range(numbers):
+    distinct = np.unique(numbers)
+    if sample.looks_written and sample.novelty > 0.3 and np.mean(distinct % 1 > 0) < 0.5:
+        return _free_form()
+    # Solutions to sums are numbers too, but those who solve a problem agree to the last digit.
+    varied = len(distinct) > _FEW_CLASSES or (len(distinct) > _SHORT_SCALE and distinct[-1] > 100)
+    exact = bool(varied and np.mean(distinct % 1 > 0) < 0.2 and sample.agreement > 0.5)
+    if exact and not _fills_its_range(numbers) and sample.novelty > 0.1:
         return _free_form()
     if not all(column.is_whole for column in columns):
         return (Kind.PROBABILITY if _are_probabilities(numbers, columns, truth) else Kind.SCORE), ()
@@ -110,7 +119,7 @@ def _whole_numbers(sample: Sample, numbers: Floats, exact: bool) -> tuple[Kind, 
     if _in_unit_range(numbers).all():
         return Kind.LABEL, ()
     kind, other = Kind.LABEL, Kind.SCORE
-    if n_values > _SHORT_SCALE and not exact:
+    if n_values > _SHORT_SCALE and not (exact and _fills_its_range(numbers)):
         seldom_agree = not sample.agreement > 0.1 and not _fills_its_range(numbers)
         if sample.misses_are_near or seldom_agree:
             kind, other = other, kind
@@ -122,7 +131,7 @@ def _whole_numbers(sample: Sample, numbers: Floats, exact: bool) -> tuple[Kind, 
 
 
 def _label_or_text(sample: Sample) -> tuple[Kind, tuple[str, ...]]:
-    if sample.n_values > _FEW_CLASSES and sample.novelty > 0.3:
+    if (sample.n_values > _FEW_CLASSES or sample.looks_written) and sample.novelty > 0.3:
         return _free_form()
     return Kind.LABEL, ()
 
@@ -137,7 +146,7 @@ def _free_form() -> tuple[Kind, tuple[str, ...]]:
 
 def _fills_its_range(numbers: Floats) -> bool:
     """Classes are numbered one after another."""
-    return bool(2 * len(np.unique(numbers)) > numbers.max() - numbers.min())
+    return bool(2 * len(np.unique(numbers)) > float(numbers.max()) - float(numbers.min()))
 
 
 def _has_codes(column: Column) -> bool:

@@ -59,10 +59,8 @@ def decide_layout(table: Table, wishes: Wishes) -> Layout:
     layout = Layout(item, truth if wishes.own_truth else None, facts)
 
     source, value = find_column(free, names.SOURCE), find_column(free, names.VALUE)
-    if source is None and (grouped := find_column(facts.values(), names.SOURCE[:1])) and value:
-        source = grouped
-    is_long = wishes.layout == "long"
-    if wishes.layout is None and source and value:
+    is_long = wishes.layout == "long" or table.is_log
+    if not is_long and wishes.layout is None and source and value:
         names_columns = wishes.sources and all(find_column(free, [s]) for s in wishes.sources)
         if is_long := not names_columns:
             _refuse_if_also_wide(table, item, source, value, free)

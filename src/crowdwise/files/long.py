@@ -176,6 +176,5 @@ def _signal(column: Column, coding: Coding, *, is_meta: bool) -> Array:
             'JSON object such as {"yes": 0.7, "no": 0.3}. Correct it, or pass --ignore meta.'
         )
     text = np.array(column.spellings.to_list(), dtype=object)
-    return column.spread(
-        np.where(column.is_missing if is_meta else column.is_empty, None, text), None
-    )
+    text[column.is_missing if is_meta else column.is_empty] = None
+    return column.spread(text, None)

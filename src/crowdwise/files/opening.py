@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,23 @@ from crowdwise.core.errors import InputError
 from crowdwise.files import contents, limits
 from crowdwise.files.formats import excel, objects, parquet, records
 from crowdwise.files.formats.delimited import read_delimited
-from crowdwise.files.table import Table, shown
+from crowdwise.files.logs import accompanies_a_log, inspect_ai, read_log
+from crowdwise.files.logs.joined import table_of_logs
+from crowdwise.files.logs.log import Log
+from crowdwise.files.table import Table, all_shown, shown
+
+_DATA_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".xlsx",
+    ".xls",
+    ".parquet",
+    ".json",
+    ".jsonl",
+    ".ndjson",
+    ".eval",
+)
+_FENCED = re.compile(rb"\A```\w*\r?\n(.*)```\s*\Z", re.DOTALL)
 
 
 def is_path(data: object) -> bool:
@@ -35,14 +52,25 @@ def is_text(cells: pl.Series) -> bool:
 
 
 def open_tables(data: Any, encoding: str | None = None) -> list[Table]:
-    """A table for each path."""
-    if isinstance(data, list | tuple) and data and all(map(is_path, data)):
-        return [open_table(path, encoding) for path in data]
-    return [open_table(data, encoding)]
+    """A table for each file, except that all the logs make one."""
+    paths = [data] if is_path(data) else data
+    if not (isinstance(paths, list | tuple) and paths and all(map(is_path, paths))):
+        return [_checked(_of_object(data))]
+    opened = [part for path in _chosen(map(Path, paths)) for part in _of_path(path, encoding)]
+    tables = [part for part in opened if isinstance(part, Table)]
+    if found := [part for part in opened if isinstance(part, Log)]:
+        tables.insert(0, table_of_logs(found))
+    return list(map(_checked, tables))
 
 
 def open_table(data: Any, encoding: str | None = None) -> Table:
-    table = _of_path(Path(data), encoding) if is_path(data) else _of_object(data)
+    tables = open_tables(data, encoding)
+    if len(tables) > 1:
+        raise InputError(f"Expected one table, but got {all_shown(t.name for t in tables)}.")
+    return tables[0]
+
+
+def _checked(table: Table) -> Table:
     if table.frame.is_empty():
         raise InputError(f"{table.name} has no rows of data. It needs at least one.")
     for column in table.frame:
@@ -70,20 +98,69 @@ def _listed(cells: Any) -> Any:
     return list(cells) if hasattr(cells, "__len__") and not isinstance(cells, str) else cells
 
 
-def _of_path(path: Path, encoding: str | None) -> Table:
+def _chosen(paths: Iterable[Path]) -> list[Path]:
+    """A pattern such as run/* also brings the files that only accompany a log."""
+    paths = list(paths)
+    if chosen := [path for path in paths if not accompanies_a_log(path)]:
+        return chosen
+    raise InputError(
+        f"{paths[0]} describes a run, but doesn't hold its answers. Name the run's folder. "
+        "(lm-evaluation-harness saves answers only with --log_samples.)"
+    )
+
+
+def _of_path(path: Path, encoding: str | None) -> list[Table | Log]:
+    try:
+        is_folder = path.is_dir()
+    except OSError as error:
+        raise InputError(f"Can't read {shown(path)}: {error.strerror}.") from error
+    return _of_folder(path, encoding) if is_folder else [_of_file(path, encoding)]
+
+
+def _of_folder(folder: Path, encoding: str | None) -> list[Table | Log]:
+    """Its logs if it has any, or else its tables."""
+    files = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.name.lower().removesuffix(".gz").endswith(_DATA_SUFFIXES)
+        and not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
+        and path.is_file()
+    ]
+    if not files:
+        raise InputError(f"The folder {folder} has no tables or logs in it. Name a file instead.")
+    opened = {path: _of_file(path, encoding) for path in _chosen(files)}
+    logs = [part for part in opened.values() if isinstance(part, Log)]
+    if logs and (others := [path.name for path in opened if isinstance(opened[path], Table)]):
+        logs[0].notices.append(f"{folder}: read the logs, and left out {all_shown(others)}.")
+    return list(logs or opened.values())
+
+
+def _of_file(path: Path, encoding: str | None) -> Table | Log:
     name = "Standard input" if str(path) == "-" else str(path)
     if path.is_file() and contents.read_bytes(path, 4) == parquet.PARQUET:
         return parquet.read_parquet(path, name)
     data = contents.read_bytes(path)
     if data.startswith(contents.GZIP):
         data = contents.gunzip(data, name)
+    if data.startswith(contents.ZIP):
+        archive = contents.open_zip(data, name)
+        if inspect_ai.is_archive(archive):
+            return _of_json(inspect_ai.unpacked(archive, name), path, name)
+        if excel.is_workbook(archive):
+            excel.check_workbook(archive, name)
+            return excel.read_excel(data, name)
+        data = contents.only_member(archive, name)
     if data.startswith(parquet.PARQUET):
         return parquet.read_parquet(data, name)
-    if data.startswith(contents.ZIP):
-        excel.check_workbook(contents.open_zip(data, name), name)
-    if data.startswith((contents.ZIP, excel.OLD_EXCEL)):
+    if data.startswith(excel.OLD_EXCEL):
         return excel.read_excel(data, name)
     data, notices = contents.as_utf8(data, name, encoding)
-    if records.looks_like_json(data):
-        return records.table_of_json(records.parse_json(data, name), name).noting(*notices)
-    return read_delimited(data, name).noting(*notices)
+    data = _FENCED.sub(rb"\1", data) if data.startswith(b"```") else data
+    if not records.looks_like_json(data):
+        return read_delimited(data, name).noting(*notices)
+    opened = _of_json(records.parse_json(data, name), path, name)
+    return opened.noting(*notices) if isinstance(opened, Table) else opened
+
+
+def _of_json(document: Any, path: Path, name: str) -> Table | Log:
+    return read_log(document, path, name) or records.table_of_json(document, name)

@@ -78,9 +78,7 @@ def _names(names: Iterable[str] | None) -> list[str]:
 def _sheets(tables: Sequence[Table], wishes: Wishes) -> list[Sheet]:
     sheets: list[Sheet] = []
     sources: list[str] = []
-    for table in tables:
-        if len(tables) > 1:
-            table = _named_after_its_file(table)
+    for table in _named_after_their_files(tables):
         layout = decide_layout(table, wishes)
         if layout.source is None:
             sources += layout.values or table.frame.columns * (not sources)
@@ -103,14 +101,19 @@ def _called(tables: Sequence[Table]) -> str:
     return tables[0].name if len(tables) == 1 else "The input"
 
 
-def _named_after_its_file(table: Table) -> Table:
-    """Of several files that each have a column such as `answer`, each is one source's."""
-    columns = table.frame.columns
-    value = names.find_column(columns, names.VALUE)
-    stem = Path(Path(table.name).name.removesuffix(".gz")).stem
-    if value is None or stem in columns or names.find_column(columns, names.SOURCE):
-        return table
-    return replace(table, frame=table.frame.rename({value: stem}))
+def _named_after_their_files(tables: Sequence[Table]) -> list[Table]:
+    """Of several files with a column such as `answer`, each is one source's."""
+    paths = [Path(table.name.removesuffix(".gz")).with_suffix("") for table in tables if tables[1:]]
+    stems = [path.name for path in paths]
+    if len(set(stems)) < len(stems):
+        stems = [path.as_posix() for path in paths]
+    named = list(tables)
+    for position, (table, stem) in enumerate(zip(tables, stems, strict=False)):
+        columns = table.frame.columns
+        value = names.find_column(columns, names.VALUE)
+        if value and stem not in columns and not names.find_column(columns, names.SOURCE):
+            named[position] = replace(table, frame=table.frame.rename({value: stem}))
+    return named
 
 
 def _kept(sources: Sequence[str], wishes: Wishes) -> list[str]:

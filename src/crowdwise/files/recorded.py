@@ -60,8 +60,8 @@ def read_stamp(tables: Sequence[Table]) -> Stamp:
     if not recorded:
         return Stamp()
     for table in recorded:
-        for version in _entries([table], "format") or [None]:
-            number = _parsed(version or "null", table.name)
+        for version in _entries([table], "format") or ["null"]:
+            number = _parsed(version, table.name)
             is_whole = isinstance(number, float) and number.is_integer()
             check_format(int(number) if is_whole else number, FORMAT, name=table.name)
     name = " and ".join(table.name for table in recorded[:3])

@@ -46,6 +46,8 @@ class Table:
     """Whether it was saved the way that countries with a decimal comma save tables."""
     is_matrix: bool = False
     """Whether it came from an array, whose every column is a source."""
+    is_log: bool = False
+    """Whether we made it from logs, so that it is long whatever else it could be."""
     notices: tuple[str, ...] = ()
 
     def row_number(self, row: int) -> int:

@@ -20,7 +20,7 @@ from crowdwise.files.formulas import guarded
 from crowdwise.files.opening import as_plain
 from crowdwise.files.table import shown
 
-Writer = Callable[[pl.DataFrame, IO[bytes]], None]
+Writer = Callable[[pl.DataFrame, IO[bytes]], object]
 
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CELL = 1_048_575, 16_384, 32_767
 _CONTROL_CHARACTERS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
@@ -138,7 +138,7 @@ _WRITERS: dict[str, Writer] = {
     ".tsv": partial(_write_delimited, separator="\t"),
     ".xlsx": _write_excel,
     ".parquet": lambda frame, file: frame.write_parquet(file),
-    ".json": lambda frame, file: _flat(frame).write_json(file),
+    ".json": lambda frame, file: file.write(_flat(frame).write_json().encode()),
     ".jsonl": lambda frame, file: _flat(frame).write_ndjson(file),
     ".ndjson": lambda frame, file: _flat(frame).write_ndjson(file),
 }

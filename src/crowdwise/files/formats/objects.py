@@ -37,7 +37,7 @@ def series_of(name: str, cells: Sequence[Any]) -> pl.Series:
             return pl.Series(name, cells, dtype)
     except (TypeError, OverflowError, UnicodeError):
         pass  # A number too large for its type, or half of an emoji.
-    return pl.Series(name, [None if cell is None else _text(cell) for cell in cells], pl.String)
+    return pl.Series(name, [None if cell is None else spelled(cell) for cell in cells], pl.String)
 
 
 def _plain(cell: Any) -> Any:
@@ -47,7 +47,8 @@ def _plain(cell: Any) -> Any:
     return None if is_missing or (isinstance(cell, float) and cell != cell) else cell
 
 
-def _text(cell: Any) -> str:
+def spelled(cell: Any) -> str:
+    """Any object as text that can be saved: JSON for a list or a dict."""
     if isinstance(cell, dict | list):
         cell = json.dumps(cell, ensure_ascii=False, default=str, skipkeys=True)
     return str(cell).encode(errors="replace").decode()

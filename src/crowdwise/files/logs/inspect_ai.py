@@ -1,0 +1,88 @@
+"""Inspect: a `.json` log, or a `.eval` archive of the same parts."""
+
+from __future__ import annotations
+
+import re
+import zipfile
+from typing import Any
+
+from crowdwise.core.errors import InputError
+from crowdwise.files.contents import read_member
+from crowdwise.files.formats.records import parse_json
+from crowdwise.files.logs.log import Log, Record, Reply, canonical, dig, text_of
+
+_HEADERS = ("header.json", "_journal/start.json")
+_SAMPLE = re.compile(r"samples/.+_epoch_\d+(/sample)?\.json")
+_BULKY = ("events", "messages", "store")
+
+
+def is_archive(archive: zipfile.ZipFile) -> bool:
+    return any(header in archive.namelist() for header in _HEADERS)
+
+
+def unpacked(archive: zipfile.ZipFile, name: str) -> Record:
+    """An archive in the shape of a `.json` log. Of two members with one name, the later counts."""
+    members = {member.filename: member for member in archive.infolist()}
+
+    def load(member: str) -> Record:
+        document = parse_json(read_member(archive, members[member], name), f"{name} ({member})")
+        if not isinstance(document, dict):
+            raise InputError(f"{name} ({member}) isn't part of an Inspect log. Export it again.")
+        return {key: value for key, value in document.items() if key not in _BULKY}
+
+    header = load(next(member for member in _HEADERS if member in members))
+    return header | {"samples": [load(member) for member in members if _SAMPLE.fullmatch(member)]}
+
+
+def recognises(first: Record) -> bool:
+    return dig(first, "eval", "model") is not None and dig(first, "eval", "task") is not None
+
+
+def read(records: list[Record], log: Log) -> None:
+    for run in records:
+        if run.get("status") != "success":
+            log.note("the run didn't finish, so some items may be missing.")
+        for sample in sorted(run.get("samples") or (), key=lambda sample: sample.get("epoch", 1)):
+            question, target = _resolved(sample.get("input"), sample), sample.get("target")
+            log.replies.append(
+                Reply(
+                    sample["id"],
+                    run["eval"]["model"],
+                    _answer(sample),
+                    truth=_one_target(target),
+                    question=question if isinstance(question, str) else None,
+                    task=str(run["eval"]["task"]),
+                    # Shuffled options give the same letter another meaning.
+                    identity=canonical([sample.get("choices"), target]),
+                    signals={"tokens": dig(sample, "output", "usage", "output_tokens")},
+                )
+            )
+    log.sort_by_item()
+
+
+def _answer(sample: Record) -> Any:
+    """What a scorer extracted, or else the whole reply. A score's `value` is only a grade."""
+    if sample.get("error"):
+        return None
+    for score in (sample.get("scores") or {}).values():
+        if score.get("answer") is not None:
+            return _resolved(score["answer"], sample)
+    choice = dig(sample, "output", "choices", 0) or {}
+    if choice.get("stop_reason") in ("max_tokens", "model_length", "content_filter"):
+        return None
+    return _resolved(text_of(dig(choice, "message", "content")), sample)
+
+
+def _one_target(target: Any) -> Any:
+    """Of several acceptable answers, the first. Several letters are one answer."""
+    if not isinstance(target, list):
+        return target
+    if all(re.fullmatch("[A-Z]", str(part)) for part in target):
+        return ",".join(sorted(target))
+    return target[0]
+
+
+def _resolved(text: Any, sample: Record) -> Any:
+    if isinstance(text, str) and text.startswith("attachment://"):
+        return dig(sample, "attachments", text.removeprefix("attachment://"))
+    return text

@@ -1,0 +1,115 @@
+"""Several logs as one long table."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from crowdwise.core.errors import InputError
+from crowdwise.core.wording import counted, listed
+from crowdwise.files.formats.objects import series_of, spelled
+from crowdwise.files.logs.log import Log, Reply
+from crowdwise.files.table import Table, all_shown, shown
+
+_WORDS_AND_A_STOP = re.compile(r"([^\W\d_]+(?:[ -][^\W\d_]+){0,2})\.")
+
+
+def table_of_logs(logs: Sequence[Log]) -> Table:
+    name = logs[0].name if len(logs) == 1 else "The logs"
+    _share_ids([log for log in logs if log.has_own_ids])
+    # Ids restart in each task. With one task a tool, they stay as they are.
+    tasks = Counter(tool for tool, _ in {(log.tool, r.task) for log in logs for r in log.replies})
+    has_tasks = max(tasks.values(), default=0) > 1
+    for log in logs:
+        for reply in log.replies:
+            prefix = f"{reply.task}/" if has_tasks and reply.task else ""
+            reply.item = prefix + spelled(reply.item)
+    _check_identities(logs)
+    replies = _without_retried([reply for log in logs for reply in log.replies])
+    if not replies:
+        raise InputError(f"{name} holds no answers. Was it saved without its samples?")
+
+    columns = _columns(replies)
+    if has_tasks:
+        columns["group"] = [reply.task for reply in replies]
+    frame = pl.DataFrame([series_of(column, cells) for column, cells in columns.items()])
+    frame = frame.with_columns(sample=pl.int_range(pl.len()).over("item", "source"))
+    tools = listed(dict.fromkeys(log.tool for log in logs), 7)
+    notices = [f"Read {counted(len(logs), 'log')} of {tools}.", *_reruns(logs)]
+    notices += [notice for log in logs for notice in log.notices]
+    return Table(frame, name, first_row=1, is_log=True, notices=tuple(notices))
+
+
+def _columns(replies: Sequence[Reply]) -> dict[str, list[Any]]:
+    columns: dict[str, list[Any]] = {
+        "item": [reply.item for reply in replies],
+        "source": [spelled(reply.source) for reply in replies],
+        "value": [_tidy(reply.value) for reply in replies],
+    }
+    optional: dict[str, list[Any]] = {
+        "truth": [_tidy(reply.truth) for reply in replies],
+        "question": [reply.question or None for reply in replies],
+    }
+    for signal in dict.fromkeys(name for reply in replies for name in reply.signals):
+        optional[signal] = [reply.signals.get(signal) for reply in replies]
+    return columns | {
+        name: cells for name, cells in optional.items() if any(c is not None for c in cells)
+    }
+
+
+def _tidy(value: object) -> str | None:
+    """As text, with `Yes.` the same as `Yes`."""
+    text = "" if value is None else spelled(value).strip()
+    return words[1] if (words := _WORDS_AND_A_STOP.fullmatch(text)) else text or None
+
+
+def _share_ids(logs: Sequence[Log]) -> None:
+    """Give an item the id that it has in the first log that holds it."""
+    id_of: dict[tuple[object, int], str] = {}
+    for number, log in enumerate(logs, start=1):
+        taken = set(id_of.values())
+        twins: defaultdict[object, dict[str, int]] = defaultdict(dict)
+        for reply in log.replies:
+            own, alike = spelled(reply.item), twins[reply.identity]
+            key = reply.identity, alike.setdefault(own, len(alike))
+            reply.item = id_of.setdefault(key, f"{own} (log {number})" if own in taken else own)
+
+
+def _check_identities(logs: Sequence[Log]) -> None:
+    first: dict[tuple[str, object], tuple[Log, object]] = {}
+    for log in logs:
+        for reply in log.replies:
+            if reply.identity is None:
+                continue
+            earlier, identity = first.setdefault((log.tool, reply.item), (log, reply.identity))
+            if identity != reply.identity:
+                raise InputError(
+                    f"The item {shown(reply.item)} is one question in {earlier.name} and another, "
+                    f"or has its options in another order, in {log.name}. Combine only runs of "
+                    "the same data, made without shuffling."
+                )
+
+
+def _without_retried(replies: list[Reply]) -> list[Reply]:
+    """Drop failures that a retry made good, and name those that came in a file of their own."""
+    answered = {(r.item, spelled(r.source)) for r in replies if r.value is not None}
+    models = list(dict.fromkeys(spelled(r.source) for r in replies if r.source))
+    nameless = models[0] if len(models) == 1 else "unknown model"
+    named = [reply if reply.source else replace(reply, source=nameless) for reply in replies]
+    return [r for r in named if not (r.failed and (r.item, spelled(r.source)) in answered)]
+
+
+def _reruns(logs: Sequence[Log]) -> list[str]:
+    pairs = Counter(
+        pair
+        for log in logs
+        for pair in {(spelled(r.source), r.item) for r in log.replies if r.value is not None}
+    )
+    if again := sorted({source for (source, _), runs in pairs.items() if runs > 1}):
+        return [f"Several logs hold answers of {all_shown(again)}: they count as its samples."]
+    return []

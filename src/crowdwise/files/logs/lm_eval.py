@@ -1,0 +1,83 @@
+"""lm-evaluation-harness: `samples_<task>_<time>.jsonl`."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from crowdwise.files.logs.log import Log, Record, Reply, dig
+from crowdwise.files.table import all_shown, shown
+
+_FILE_NAME = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl?(\.gz)?")
+_NOTHING_FOUND = "[invalid]"
+
+
+def accompanies(path: Path) -> bool:
+    """Whether it is a run's summary, which only names the model."""
+    return re.fullmatch(r"results_\d{4}-\d\d-\d\dT[\d.-]+\.json", path.name) is not None
+
+
+def recognises(first: Record) -> bool:
+    return "doc_id" in first and "filtered_resps" in first
+
+
+def read(records: list[Record], log: Log) -> None:
+    named = _FILE_NAME.fullmatch(log.path.name)
+    results = log.beside(f"results_{named['time']}.json") if named else None
+    fallback = log.path.absolute().parent.name.replace("__", "/") if named else log.path.stem
+    model = dig(results, "model_name") or fallback
+    for row in _of_one_filter(records, log):
+        reply = Reply(row["doc_id"], model, None, identity=row.get("doc_hash"))
+        reply.task = named["task"] if named else None
+        if _is_scored(row):
+            _choose(row, reply)
+        else:
+            answer = row["filtered_resps"][0]
+            reply.value = None if answer == _NOTHING_FOUND else answer
+            # A worked solution ends with its answer, as in GSM8K.
+            reply.truth = str(row.get("target", "")).rpartition("####")[2]
+        log.replies.append(reply)
+    log.sort_by_item()
+
+
+def _of_one_filter(records: list[Record], log: Log) -> list[Record]:
+    """Each filter repeats every item. Keep the one that finds an answer most often."""
+    found: Counter[str] = Counter()
+    for row in records:
+        found[str(row.get("filter"))] += row["filtered_resps"] != [_NOTHING_FOUND]
+    chosen = max(found, key=found.__getitem__)
+    if others := [name for name in found if name != chosen]:
+        log.note(f"read the answers of the filter {shown(chosen)}, not {all_shown(others)}.")
+    return [row for row in records if str(row.get("filter")) == chosen]
+
+
+def _is_scored(row: Record) -> bool:
+    """Whether it holds a log-likelihood for each option, rather than text."""
+    first = row["filtered_resps"][0]
+    return isinstance(first, list) and len(first) == 2 and str(first[1]) in ("True", "False")
+
+
+def _choose(row: Record, reply: Reply) -> None:
+    scores = [float(score) for score, _ in row["filtered_resps"]]
+    if len(scores) < 2:
+        raise ValueError("it scores one continuation, and so holds no answer")
+    best = max(scores)
+    if math.isfinite(best):
+        reply.value = scores.index(best)
+        reply.signals = {"confidence": 1 / sum(math.exp(score - best) for score in scores)}
+    reply.truth = _option_number(row, len(scores))
+
+
+def _option_number(row: Record, n_options: int) -> int | None:
+    """The target is an option's number, its text or its letter."""
+    target = str(row.get("target", "")).strip()
+    if target.isdecimal() and int(target) < n_options:
+        return int(target)
+    arguments: Any = row.get("arguments") or {}
+    calls = arguments.values() if isinstance(arguments, dict) else arguments
+    options = [str(dig(call, "arg_1") or dig(call, 1)).strip() for call in calls]
+    letters = [chr(ord("A") + number) for number in range(n_options)]
+    return next((names.index(target) for names in (options, letters) if target in names), None)
