@@ -16,7 +16,7 @@ from crowdwise.methods.labels.auto.rule import Evidence, unanimous_label
 from crowdwise.methods.minimise import minimise
 
 # Prior standard deviations: of the temperature, as a factor, and of the rest in log-odds.
-_SPREADS = {"temperature": 0.8, "bias": 0.3, "weights": 0.55, "table": 0.15}
+_SPREADS = {"temperature": 0.8, "bias": 0.3, "weights": 0.4, "table": 0.25}
 # With this many labels the spreads are halved: a handful should change almost nothing.
 _HALF_TRUST = 40
 # The class sizes that the votes suggest weigh as much as this many labels.
