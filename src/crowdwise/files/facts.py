@@ -9,6 +9,7 @@ import polars as pl
 from crowdwise.core.answers import ITEM_FACTS
 from crowdwise.core.errors import InputError
 from crowdwise.core.kinds import Kind
+from crowdwise.core.prices import MARKET, is_dated_price
 from crowdwise.files.coding import read_numbers
 from crowdwise.files.column import Column, as_text
 from crowdwise.files.dates import read_dates
@@ -21,6 +22,7 @@ _DATES = ("asked_on", "resolved_on")
 def fact_columns(table: Table, groups: Sequence[str] = ()) -> dict[str, str]:
     """The column that holds each fact, and each thing to group by."""
     found = {fact: find_column(table.frame.columns, [fact]) for fact in ITEM_FACTS}
+    found |= {column: column for column in table.frame.columns if is_dated_price(column)}
     found |= {group: find_column(table.frame.columns, [group]) for group in groups}
     return {fact: column for fact, column in found.items() if column is not None}
 
@@ -30,9 +32,9 @@ def read_facts(table: Table, columns: Mapping[str, str]) -> pl.DataFrame:
     cells = {fact: Column.of(table, column) for fact, column in columns.items()}
     dated = [fact for fact in _DATES if fact in cells]
     facts = dict(zip(dated, read_dates([cells[fact] for fact in dated]), strict=True))
-    if "market" in cells and (prices := _prices(cells["market"])) is not None:
-        facts["market"] = prices
-    for fact in cells.keys() - {*_DATES, "market"}:
+    priced = [fact for fact in cells if fact == MARKET or is_dated_price(fact)]
+    facts |= {fact: prices for fact in priced if (prices := _prices(cells[fact])) is not None}
+    for fact in cells.keys() - {*_DATES, *priced}:
         facts[fact] = _text(cells[fact], lower=fact == "split")
     return pl.DataFrame({fact: facts[fact] for fact in columns if fact in facts})
 
