@@ -1,0 +1,124 @@
+"""What the scores alone say about each source: its offset, and how reliable it is.
+
+A score is taken to be its source's centre, plus a slope times the item's worth, plus noise. A
+source is judged against the consensus of the *others*, so that it can't vouch for itself.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from crowdwise.core.arrays import Floats, Ints, normalised, ratio
+from crowdwise.core.grid import DenseGrid, Grid
+from crowdwise.methods.averages import row_medians
+from crowdwise.methods.scores.auto.rule import CorrectedMean, within_fences
+
+# The crowd's figures weigh as much as this many of a source's own answers.
+_PRIOR_ANSWERS = 3.0
+_ROUNDS = 10
+_MOST_ANSWERS = 200_000
+_FEWEST_TO_TELL_A_COPY = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Consensus:
+    rule: CorrectedMean
+    variances: Floats
+    """Of each source's scores."""
+    spread: float
+    """The standard deviation of the consensus."""
+    reliability: float
+    """The share of the consensus's variance that the sources have in common."""
+    is_panel: bool
+
+
+# Validation refits on the same answers with other truth, which this step never sees.
+_FITTED: WeakKeyDictionary[Grid, dict[bool, Consensus]] = WeakKeyDictionary()
+
+
+def consensus_of(grid: Grid, *, fenced: bool) -> Consensus:
+    fitted = _FITTED.setdefault(grid, {})
+    if fenced not in fitted:
+        fitted[fenced] = _fit(_thinned(grid), fenced)
+    return fitted[fenced]
+
+
+def _thinned(grid: Grid) -> Grid:
+    """Evenly spaced rows, where there are far more than the fit needs."""
+    needed = max(_MOST_ANSWERS, 2_000 * grid.n_sources)
+    step = int(grid.answered_by_source.sum() // needed)
+    return grid if step < 2 else grid.take(slice(None, None, step))
+
+
+def _fit(grid: Grid, fenced: bool) -> Consensus:
+    fences = _fences(grid) if fenced else None
+    grid, is_panel = within_fences(grid, fences), grid.is_panel
+    distinct = group = np.arange(grid.n_sources)
+    if is_panel:
+        grid = DenseGrid(grid.matrix)
+        if grid.n_rows >= _FEWEST_TO_TELL_A_COPY:
+            distinct, group = _copies(grid.matrix)
+    found = _alternate(grid.select(distinct))
+    weights = (found.rule.weights / np.bincount(group))[group]
+    rule = replace(found.rule, weights=weights, centres=found.rule.centres[group], fences=fences)
+    return replace(found, rule=rule, variances=found.variances[group], is_panel=is_panel)
+
+
+def _fences(grid: Grid) -> Floats:
+    """For lack of a scale: a generous range around the panel's middle answers."""
+    middle = row_medians(grid)
+    low, high = np.nanquantile(middle, [0.005, 0.995])
+    usual_gap = np.median(np.abs(grid.cells.value - middle[grid.cells.row]))
+    margin = max((high - low) / 4, 3 * usual_gap)
+    return np.array([low - margin, high + margin])
+
+
+def _copies(scores: Floats) -> tuple[Ints, Ints]:
+    """The distinct columns, and each column's place among them."""
+    first: dict[bytes, int] = {}
+    same_as = [first.setdefault(column.tobytes(), j) for j, column in enumerate(scores.T)]
+    distinct, group = np.unique(same_as, return_inverse=True)
+    return distinct, group
+
+
+def _alternate(grid: Grid) -> Consensus:
+    cells, answered = grid.cells, grid.answered_by_source
+
+    def by_source(values: Floats, share: Floats = cells.share) -> Floats:
+        """Each source's mean, shrunk towards the crowd's."""
+        sums = np.bincount(cells.source, share * values, grid.n_sources)
+        counts = np.bincount(cells.source, share, grid.n_sources)
+        crowd = ratio(sums.sum(), counts.sum(), 0.0)
+        return np.asarray((sums + _PRIOR_ANSWERS * crowd) / (counts + _PRIOR_ANSWERS))
+
+    weights, consensus, common = np.ones(grid.n_sources), np.zeros(grid.n_rows), 0.0
+    for _ in range(_ROUNDS):
+        centres = by_source(cells.value - consensus[cells.row])
+        deviation = cells.value - centres[cells.source]
+        say = cells.share * weights[cells.source]
+        total = np.bincount(cells.row, say, grid.n_rows)
+        summed = np.bincount(cells.row, say * deviation, grid.n_rows)
+        consensus = ratio(summed, total, 0.0)
+        say_of_others = total[cells.row] - say
+        others = ratio(summed[cells.row] - say * deviation, say_of_others, 0.0)
+        covariances = by_source(deviation * others, cells.share * (say_of_others > 0))
+        variances = by_source(deviation**2)
+        common = float(np.average(covariances, weights=weights * answered))
+        if common <= 0:
+            break
+        slopes = np.clip(covariances / common, 0, np.sqrt(variances / common))
+        noise = variances - slopes**2 * common
+        # Some error is shared by all, so no source counts as flawless, however well it agrees.
+        noise += np.average(noise, weights=answered) + 1e-6 * common
+        # The trace of weight decides where only useless sources answered.
+        weights = normalised(slopes / noise * (answered > 0)) + 1e-6
+    weights = normalised(weights * (answered > 0) + 1e-12)
+    spread = float(consensus[grid.has_answer].std())
+    is_alone = np.count_nonzero(answered) == 1
+    reliability = 1.0 if is_alone else float(np.clip(ratio(common, spread**2, 0.0), 0, 1))
+    choice = "each source's offset and reliability from the scores"
+    rule = CorrectedMean(weights, centres, float(weights @ centres), choice=choice)
+    return Consensus(rule, variances, spread, reliability, grid.is_panel)

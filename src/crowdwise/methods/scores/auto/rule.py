@@ -1,0 +1,70 @@
+"""The rule that the default for scores fits."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowdwise.core.arrays import Floats, ratio
+from crowdwise.core.grid import Grid, LongGrid
+from crowdwise.core.rule import Rule
+from crowdwise.methods.averages import row_medians
+
+
+@dataclass(frozen=True, eq=False)
+class CorrectedMean(Rule[Grid], tag="auto-corrected-mean"):
+    """level + gain × consensus + Σ dissent × (a source's deviation − consensus).
+
+    A deviation is a score minus its source's centre, and the consensus their weighted mean. Every
+    sum is over those who answered, so a harsh source's blank doesn't raise an item's score.
+    """
+
+    weights: Floats
+    centres: Floats
+    level: float
+    gain: float = 1.0
+    dissent: Floats | None = None
+    fences: Floats | None = None
+    choice: str | None = None
+
+    def predict(self, data: Grid) -> Floats:
+        data = within_fences(data, self.fences)
+        consensus = self.consensus(data)
+        scores: Floats = self.level + self.gain * consensus
+        if self.dissent is not None:
+            scores += self._deviation(data, self.dissent)
+            scores -= consensus * data.row_weights(self.dissent)
+        return scores
+
+    def consensus(self, data: Grid) -> Floats:
+        return ratio(self._deviation(data, self.weights), data.row_weights(self.weights), 0.0)
+
+    def source_weights(self) -> Floats:
+        if self.dissent is None:
+            return self.gain * self.weights
+        weights: Floats = (self.gain - self.dissent.sum()) * self.weights + self.dissent
+        return weights
+
+    def describe(self) -> str | None:
+        return self.choice
+
+    def _deviation(self, data: Grid, weights: Floats) -> Floats:
+        return data.row_sums(weights) - data.row_weights(weights * self.centres)
+
+
+def within_fences(grid: Grid, fences: Floats | None) -> Grid:
+    """Pull wild scores back to the fences, or only to their row's median where that is beyond."""
+    if fences is None:
+        return grid
+    low, high = fences
+    values = grid.value if isinstance(grid, LongGrid) else grid.matrix
+    wild = np.flatnonzero((values < low) | (values > high))
+    if not len(wild):
+        return grid
+    row = grid.row[wild] if isinstance(grid, LongGrid) else wild // grid.n_sources
+    rows, position = np.unique(row, return_inverse=True)
+    middle = row_medians(grid.take(rows))[position]
+    tamed = values.copy()
+    tamed.flat[wild] = np.clip(values.flat[wild], np.minimum(low, middle), np.maximum(high, middle))
+    return grid.map(lambda _: tamed)
