@@ -4,12 +4,19 @@ from __future__ import annotations
 
 import json
 import math
+import os
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
-from crowdwise.models.failures import CallFailed, Fault, embedded_failure
+from crowdwise.models.failures import (
+    CallFailed,
+    Fault,
+    embedded_failure,
+    http_failure,
+    transport_failure,
+)
 from crowdwise.models.messages import Reply, Request, Token
 from crowdwise.models.model import Model
 
@@ -66,6 +73,37 @@ def merged(body: Mapping[str, Any], extra: Mapping[str, Any]) -> Json:
         both_tables = isinstance(value, Mapping) and isinstance(body.get(name), Mapping)
         result[name] = merged(body[name], value) if both_tables else value
     return result
+
+
+def without_custom_headers(variable: str, omit: object) -> Json:
+    """Headers that undo those an SDK adds from this variable, which are for its maker's eyes."""
+    lines = os.environ.get(variable, "").splitlines()
+    return dict.fromkeys((line.partition(":")[0].strip() for line in lines if ":" in line), omit)
+
+
+@contextmanager
+def translated(status_error: type[Any], connection_error: type[Exception]) -> Iterator[None]:
+    """Turn an SDK's two kinds of error into ours."""
+    import httpx2
+
+    try:
+        yield
+    except status_error as error:
+        response = error.response
+        body = json_or_text(response.text)
+        raise http_failure(response.status_code, response.headers, body) from None
+    except (connection_error, httpx2.HTTPError) as error:
+        raise transport_failure(error) from None
+
+
+def connection_settings(model: Model) -> Json:
+    """For an HTTP client. The gate limits the calls in flight, so the pool needn't."""
+    import httpx2
+
+    return {
+        "timeout": httpx2.Timeout(model.timeout, connect=CONNECT_SECONDS),
+        "limits": httpx2.Limits(max_connections=None, max_keepalive_connections=None),
+    }
 
 
 def json_or_text(text: str) -> Any:

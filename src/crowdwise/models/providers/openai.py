@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+from functools import partial
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -24,11 +25,11 @@ from crowdwise.models.failures import (
 from crowdwise.models.messages import Attachment, Message, Reply, Request, Stop
 from crowdwise.models.model import Model
 from crowdwise.models.providers.base import (
-    CONNECT_SECONDS,
     IMAGES,
     IMAGES_AND_PDFS,
     BatchProvider,
     Json,
+    connection_settings,
     count_of,
     json_or_text,
     merged,
@@ -36,10 +37,13 @@ from crowdwise.models.providers.base import (
     reading,
     text_of,
     tokens_of,
+    translated,
+    without_custom_headers,
 )
 
 _STOPS = {"stop": Stop.END, "": Stop.END, "length": Stop.LENGTH, "content_filter": Stop.REFUSAL}
 _BROKEN_OFF = ("error", "abort", "aborted", "insufficient_system_resource")
+_translated = partial(translated, openai.APIStatusError, openai.APIConnectionError)
 _TEXT_ONLY = re.compile(r"gpt-3\.5|gpt-4(-\d{4}|-32k|$)|gpt-oss|o[13]-mini")
 
 
@@ -55,10 +59,7 @@ class OpenAI(BatchProvider):
             base_url=address,
             default_query=dict(parse_qsl(query)),
             max_retries=0,
-            timeout=httpx2.Timeout(model.timeout, connect=CONNECT_SECONDS),
-            http_client=openai.DefaultAsyncHttpxClient(
-                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None)
-            ),
+            http_client=openai.DefaultAsyncHttpxClient(**connection_settings(model)),
         )
 
     async def send(self, request: Request) -> Reply:
@@ -247,20 +248,9 @@ def _part(file: Attachment) -> Json:
 
 def _without_openai_account(key: str | None) -> Json:
     """Headers that undo all that the SDK takes from OpenAI's environment variables."""
-    custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
-    names = [line.partition(":")[0].strip() for line in custom if ":" in line]
-    headers = dict.fromkeys([*names, "OpenAI-Organization", "OpenAI-Project"], openai.omit)
-    return {**headers, "Authorization": f"Bearer {key}" if key else openai.omit}
-
-
-@contextmanager
-def _translated() -> Iterator[None]:
-    try:
-        yield
-    except openai.APIStatusError as error:
-        response = error.response
-        raise http_failure(
-            response.status_code, response.headers, json_or_text(response.text)
-        ) from None
-    except (openai.APIConnectionError, httpx2.HTTPError) as error:
-        raise transport_failure(error) from None
+    return {
+        **without_custom_headers("OPENAI_CUSTOM_HEADERS", openai.omit),
+        "OpenAI-Organization": openai.omit,
+        "OpenAI-Project": openai.omit,
+        "Authorization": f"Bearer {key}" if key else openai.omit,
+    }

@@ -1,0 +1,52 @@
+"""Prompts written over the columns of a table of questions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from crowdwise.core.errors import InputError
+from crowdwise.core.wording import listed
+
+_PIECE = re.compile(r"\{\{|\}\}|\{([^{}\n]+)\}")
+_LOOKS_LIKE_A_NAME = re.compile(r"[^\W\d][\w -]*")
+
+
+@dataclass(frozen=True)
+class Template:
+    """Text in which `{name}` stands for a column. Other braces, as in JSON, are left alone."""
+
+    text: str
+    columns: tuple[str, ...]
+    """The columns that it names."""
+
+    @classmethod
+    def over(cls, text: str, columns: Sequence[str]) -> Template:
+        named: dict[str, None] = {}
+        for piece in _PIECE.finditer(text):
+            name, is_latex = piece[1], re.search(r"\\\w+$", text[: piece.start()][-20:])
+            if name in columns:
+                named[name] = None
+            elif name and _LOOKS_LIKE_A_NAME.fullmatch(name) and not is_latex:
+                raise InputError(
+                    f"The prompt names {{{name}}}, but the columns are {listed(columns, 12)}. "
+                    f"Use one of those, or write {{{{{name}}}}} for the braces themselves."
+                )
+        return cls(text, tuple(named))
+
+    def filled(self, row: Mapping[str, str]) -> str:
+        """In one pass, so that braces in an item's own text stay text."""
+        pieces, position, depth = [], 0, 0
+        for piece in _PIECE.finditer(self.text):
+            literal = self.text[position : piece.start()]
+            depth += literal.count("{") - literal.count("}")
+            if piece[1] in self.columns:
+                filling = row[piece[1]]
+            elif piece[0] == "}}" and depth > 0:  # The end of nested JSON, not an escape.
+                filling, depth = "}}", depth - 2
+            else:
+                filling = piece[0] if piece[1] else piece[0][0]
+            pieces += [literal, filling]
+            position = piece.end()
+        return "".join([*pieces, self.text[position:]])
