@@ -1,0 +1,179 @@
+"""Asking a panel one source at a time, and stopping once an item's label is settled.
+
+A cascade is planned on the vote patterns that a combiner was fitted on. The loss of stopping is
+judged by the combiner's own probabilities for the full pattern, so every item counts as evidence
+and not only those with truth. A stopped item gets the combiner's verdict on the votes so far.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowdwise.core.arrays import Bools, Floats, Ints, normalised
+from crowdwise.core.ballots import Ballots
+from crowdwise.core.grid import BLANK, DenseGrid
+from crowdwise.core.kinds import Metric
+from crowdwise.methods.fitting import Fit
+
+MOST_SOURCES = 30
+_MOST_PATTERNS = 2000
+_MOST_CLASSES_APART = 10
+"""Up to this many classes, each has thresholds of its own."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cascade:
+    fit: Fit
+    order: Ints
+    thresholds: Floats
+    """Stages × classes: the lead from which an item stops after that stage."""
+    calls: float
+    """Expected for an item."""
+    loss: float
+    """Expected, as a share of the metric."""
+
+    def is_settled(self, stage: int, so_far: Ballots) -> Bools:
+        """For each row, whether to stop now that `order[: stage + 1]` have been asked."""
+        chosen, lead = _lead(self.fit, so_far)
+        settled: Bools = (chosen != BLANK) & (lead >= self.thresholds[stage, chosen])
+        return settled
+
+    def replayed(self, ballots: Ballots) -> tuple[Ballots, Bools]:
+        """The answers that the cascade would have got, and which it would have asked for."""
+        asked = np.zeros(ballots.grid.shape, dtype=bool)
+        waiting = np.ones(ballots.n_rows, dtype=bool)
+        for stage, source in enumerate(self.order):
+            asked[waiting, source] = True
+            waiting &= ~self.is_settled(stage, _masked(ballots, asked))
+        return _masked(ballots, asked), asked
+
+
+def typical_patterns(ballots: Ballots) -> Ballots | None:
+    """What a combiner keeps to plan on: the patterns, or an evenly spaced sample of the items."""
+    if not (1 < ballots.n_sources <= MOST_SOURCES and ballots.grid.is_panel):
+        return None
+    rows, count = np.arange(ballots.n_rows), ballots.count
+    if ballots.n_rows > _MOST_PATTERNS:
+        reached = np.cumsum(ballots.count)
+        marks = (np.arange(_MOST_PATTERNS) + 0.5) * reached[-1] / _MOST_PATTERNS
+        rows, times = np.unique(np.searchsorted(reached, marks), return_counts=True)
+        count = times.astype(np.float64)
+    return Ballots(DenseGrid(ballots.grid.take(rows).matrix), ballots.n_classes, count)
+
+
+def plan(fit: Fit, patterns: Ballots, max_loss: float, prices: Floats | None = None) -> Cascade:
+    """The cheapest cascade found whose expected loss is at most `max_loss`, as a share."""
+    patterns = patterns.take(np.flatnonzero(patterns.grid.has_answer))
+    prices = np.ones(patterns.n_sources) if prices is None or not prices.any() else prices
+    # A free model still takes time.
+    planner = _Planner(fit, patterns, np.maximum(prices / prices.mean(), 1e-3))
+    cheapest, dearest = 1e-2, 1e9  # The price of losing a whole item, in calls.
+    best = planner.at(dearest)
+    for _ in range(24):
+        middle = (cheapest * dearest) ** 0.5
+        if (tried := planner.at(middle)).loss <= max_loss:
+            best, dearest = tried, middle
+        else:
+            cheapest = middle
+    return best
+
+
+class _Planner:
+    def __init__(self, fit: Fit, patterns: Ballots, prices: Floats) -> None:
+        self.fit, self.patterns, self.prices = fit, patterns, prices
+        self.share = normalised(patterns.count)
+        worth = np.nan_to_num(fit.probabilities(patterns))
+        if fit.settings.metric is Metric.BALANCED_ACCURACY:
+            worth /= np.maximum(self.share @ worth, 1e-9) * patterns.n_classes
+        rows, full = np.arange(patterns.n_rows), fit.predict(patterns).chosen
+        # A last column of zeros is what a blank verdict (-1) is worth.
+        worth = np.column_stack([worth, np.zeros(len(worth))])
+        self.regret = np.abs(worth[rows, full][:, None] - worth)
+        self.order = self._greedy_order()
+        self.stages = [self._after(self.order[:n]) for n in range(1, len(self.order) + 1)]
+
+    def _after(self, sources: list[int]) -> tuple[Ints, Floats, Floats]:
+        """Each pattern's verdict, lead and loss, from these sources alone."""
+        asked = np.isin(np.arange(self.patterns.n_sources), sources)
+        chosen, lead = _lead(self.fit, _masked(self.patterns, asked))
+        return chosen, lead, self.regret[np.arange(len(chosen)), chosen]
+
+    def _greedy_order(self) -> list[int]:
+        """Next comes the source that, for its price, tells most about the full verdict."""
+        full = np.nan_to_num(self.fit.probabilities(self.patterns)) * self.share[:, None]
+        codes, order = self.patterns.grid.matrix, list[int]()
+        say = normalised(np.abs(self.fit.rule.source_weights()))
+        group = np.zeros(len(codes), dtype=np.int64)
+        while left := [source for source in range(codes.shape[1]) if source not in order]:
+            splits = [_refined(group, codes[:, source]) for source in left]
+            gains = np.array([_purity(split, full) for split in splits]) - _purity(group, full)
+            # Once the patterns are all told apart, the weights still rank the sources.
+            best = int(np.argmax((np.maximum(gains, 0) + 1e-9) * say[left] / self.prices[left]))
+            order.append(left[best])
+            group = splits[best]
+        return order
+
+    def at(self, price_of_loss: float) -> Cascade:
+        """Each stage's thresholds in turn, from the last, until the best ones stop changing."""
+        n_stages, n_classes = len(self.order), self.patterns.n_classes
+        thresholds = np.full((n_stages, n_classes), np.inf)
+        for _ in range(3):
+            reached, cost = self._reached(thresholds), price_of_loss * self.stages[-1][2]
+            for stage in reversed(range(n_stages - 1)):
+                chosen, lead, loss = self.stages[stage]
+                going_on = cost + self.prices[self.order[stage + 1]]
+                gain = self.share * reached[stage] * (going_on - price_of_loss * loss)
+                apart = n_classes <= _MOST_CLASSES_APART
+                for code in range(n_classes) if apart else [slice(None)]:
+                    rows = reached[stage] & (chosen == code if apart else chosen != BLANK)
+                    thresholds[stage, code] = _best_threshold(lead[rows], gain[rows])
+                cost = np.where(self._stops(stage, thresholds), price_of_loss * loss, going_on)
+        last = self._reached(thresholds).sum(axis=0) - 1
+        losses = np.array([loss for _, _, loss in self.stages])[last, np.arange(len(last))]
+        calls, expected = float(self.share @ (last + 1)), float(self.share @ losses)
+        return Cascade(self.fit, np.array(self.order), thresholds, calls, expected)
+
+    def _stops(self, stage: int, thresholds: Floats) -> Bools:
+        chosen, lead, _ = self.stages[stage]
+        stops: Bools = (chosen != BLANK) & (lead >= thresholds[stage, chosen])
+        return stops
+
+    def _reached(self, thresholds: Floats) -> Bools:
+        """Stages × patterns."""
+        going_on = [~self._stops(stage, thresholds) for stage in range(len(self.order) - 1)]
+        return np.logical_and.accumulate([np.ones(len(self.share), dtype=bool), *going_on])
+
+
+def _masked(ballots: Ballots, asked: Bools) -> Ballots:
+    codes = ballots.grid.matrix
+    masked = np.where(asked, codes, BLANK).astype(codes.dtype)
+    return Ballots(DenseGrid(masked), ballots.n_classes, ballots.count)
+
+
+def _lead(fit: Fit, ballots: Ballots) -> tuple[Ints, Floats]:
+    """Each row's verdict, and its log-odds against the runner-up."""
+    preference = np.nan_to_num(fit.rule.preference(fit.probabilities(ballots)))
+    padded = np.column_stack([preference, np.zeros(len(preference))])
+    second, first = np.log(np.sort(padded, axis=1)[:, -2:] + 1e-12).T
+    return fit.predict(ballots).chosen, np.round(first - second, 9)
+
+
+def _refined(group: Ints, codes: Ints) -> Ints:
+    pair = group * (int(codes.max()) + 2) + codes + 1
+    return np.unique(pair, return_inverse=True)[1]
+
+
+def _purity(group: Ints, mass: Floats) -> float:
+    """Minus the entropy of the class, given the group."""
+    sums = np.zeros((group.max() + 1, mass.shape[1]))
+    np.add.at(sums, group, mass)
+    return float((sums * np.log(normalised(sums) + 1e-12)).sum())
+
+
+def _best_threshold(lead: Floats, gain: Floats) -> float:
+    """The lead from which stopping gains most in total, if it gains at all."""
+    leads, position = np.unique(-lead, return_inverse=True)
+    totals = np.cumsum(np.bincount(position, gain))
+    return float(-leads[totals.argmax()]) if len(totals) and totals.max() > 0 else np.inf
