@@ -13,6 +13,7 @@ from crowdwise.api.grouping import with_equal_answers_merged
 from crowdwise.api.summarising import saved_summary
 from crowdwise.core.answers import Answers
 from crowdwise.core.arrays import Bools, Ints
+from crowdwise.core.ballots import Ballots
 from crowdwise.core.errors import InputError
 from crowdwise.core.kinds import Kind
 from crowdwise.core.labels import Label, match_labels
@@ -38,6 +39,8 @@ class Combiner:
     classes: tuple[Label, ...]
     calibrated: Calibrated
     prompt: str | None = None
+    patterns: Ballots | None = None
+    """How the sources typically vote, from which early stopping is planned."""
 
     @property
     def weights(self) -> dict[str, float]:
@@ -50,7 +53,8 @@ class Combiner:
 
     def predict(self, answers: Any) -> Verdicts:
         """Combine new answers, each item on its own. Nothing is inferred or refitted."""
-        table = self._aligned(with_equal_answers_merged(read_answers(answers, kind=self.kind)))
+        table = read_answers(answers, kind=self.kind, classes=self.classes)
+        table = self._aligned(with_equal_answers_merged(table))
         verdicts = self.apply(table, *numbers_of(table, self.scale))
         if verdicts.accepted is not None and self._absent(table):
             verdicts = replace(verdicts, accepted=np.zeros(len(table), dtype=bool))
@@ -109,15 +113,24 @@ class Combiner:
         silent = (aligned.grid.answered_by_source == 0) & (weight_shares(self.calibrated.fit) != 0)
         return [self.sources[column] for column in np.flatnonzero(silent)]
 
-    def _aligned(self, answers: Answers) -> Answers:
-        """The answers in terms of the fitted sources and classes, with a notice of each change."""
-        fitted = set(self.sources)
-        new = [name for name in answers.sources if name not in fitted]
-        if len(new) == len(answers.sources):
+    def check_suits(self, answers: Answers) -> None:
+        """Refuse answers of another kind, or with none of the fitted sources."""
+        if answers.kind is not self.kind:
+            raise InputError(
+                f"The combiner was fitted on {self.kind.plural}, not on {answers.kind.plural}. "
+                "Ask for the same kind of answer, or fit a new combiner."
+            )
+        if set(self.sources).isdisjoint(answers.sources):
             raise InputError(
                 f"The combiner was fitted on {listed(self.sources)}, and none of them is here "
-                f"({listed(new)}). Use the same source names, or fit a new combiner."
+                f"({listed(answers.sources)}). Use the same source names, or fit a new combiner."
             )
+
+    def _aligned(self, answers: Answers) -> Answers:
+        """The answers in terms of the fitted sources and classes, with a notice of each change."""
+        self.check_suits(answers)
+        fitted = set(self.sources)
+        new = [name for name in answers.sources if name not in fitted]
         answers = answers.select(self.sources)
         if new:
             answers = answers.noting(f"Left out {listed(new)}: not among the fitted sources.")

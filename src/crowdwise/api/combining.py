@@ -17,6 +17,7 @@ from crowdwise.core.verdicts import Verdicts
 from crowdwise.core.wording import listed
 from crowdwise.files import read_answers, with_truth
 from crowdwise.methods.calibrated import calibrate
+from crowdwise.methods.cascade import typical_patterns
 from crowdwise.methods.problem import Problem
 from crowdwise.methods.registry import find_method
 
@@ -66,7 +67,10 @@ def combine(
     problem, leaks = heeding_cutoffs(problem, table, cutoffs)
     calibrated, notices = calibrate(problem, chosen, max_error)
     classes = table.classes if table.kind is Kind.LABEL else ()
-    combiner = Combiner(table.kind, method, table.sources, classes, calibrated, table.prompt)
+    patterns = typical_patterns(problem.data) if table.kind is Kind.LABEL else None
+    combiner = Combiner(
+        table.kind, method, table.sources, classes, calibrated, table.prompt, patterns
+    )
     table = table.noting(*_panel_notices(table), *leaks, *notices)
     verdicts = combiner.apply(table, problem.data, problem.row_of_item)
     summary = fitted_summary(verdicts, problem, chosen, calibrated.fit)

@@ -16,6 +16,7 @@ from typing import Any
 import polars as pl
 
 from crowdwise.core.errors import InputError
+from crowdwise.core.storage import PathLike
 from crowdwise.files import parse_dates, read_table
 from crowdwise.files.names import SOURCE, find_column
 from crowdwise.files.opening import is_path
@@ -55,6 +56,16 @@ def stated_cutoffs(given: Any) -> dict[str, date | None]:
         if model is not None and cutoffs.setdefault(str(model).strip(), cutoff) != cutoff:
             raise InputError(f"{name} gives {shown(model)} two cutoffs. Keep the later one.")
     return cutoffs
+
+
+def with_panel_cutoffs(given: Any, panel: PathLike | None) -> Any:
+    """The cutoffs that were given, over any in `panel.toml`."""
+    if panel is None:
+        return given
+    from crowdwise.models.panel import load_panel
+
+    own = {model.alias: model.cutoff for model in load_panel(panel).members if model.cutoff}
+    return own | stated_cutoffs(given) if own else given
 
 
 def _columns(table: pl.DataFrame, name: str) -> tuple[list[Any], list[Any]]:

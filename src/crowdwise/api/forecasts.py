@@ -13,11 +13,10 @@ from crowdwise.core.answers import Answers
 from crowdwise.core.errors import InputError
 from crowdwise.core.grid import DenseGrid, Grid, LongGrid
 from crowdwise.core.kinds import Kind
+from crowdwise.core.prices import MARKET
 from crowdwise.core.wording import counted, listed
 from crowdwise.methods.problem import Problem
 from crowdwise.methods.windows import Windows, without_memorisable
-
-MARKET = "market"
 
 
 def heeding_cutoffs(problem: Problem, answers: Answers, given: Any) -> tuple[Problem, list[str]]:

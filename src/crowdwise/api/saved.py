@@ -11,7 +11,7 @@ import numpy as np
 
 from crowdwise.core.ballots import Ballots
 from crowdwise.core.errors import InputError
-from crowdwise.core.grid import DenseGrid
+from crowdwise.core.grid import BLANK, DenseGrid
 from crowdwise.core.kinds import Kind, Metric
 from crowdwise.core.method import Settings
 from crowdwise.core.rule import Rule
@@ -26,7 +26,7 @@ _MARK = "crowdwise combiner"
 def write(parts: Mapping[str, Any], path: PathLike) -> None:
     """Store the fields of a `Combiner`, one key a line."""
     calibrated: Calibrated = parts["calibrated"]
-    fit = calibrated.fit
+    fit, patterns = calibrated.fit, parts["patterns"]
     stored = {
         "what": _MARK,
         "format": FORMAT,
@@ -44,6 +44,8 @@ def write(parts: Mapping[str, Any], path: PathLike) -> None:
         "threshold": calibrated.threshold,
         "tie_order": None if fit.tie_order is None else fit.tie_order.tolist(),
         "fitted": fit.rule.to_json(),
+        "patterns": None if patterns is None else patterns.grid.matrix.tolist(),
+        "pattern_counts": None if patterns is None else patterns.count.tolist(),
     }
     lines = [f' "{key}": {json.dumps(value, allow_nan=False)}' for key, value in stored.items()]
     with written_whole(path) as draft:
@@ -105,7 +107,18 @@ def _parts(stored: dict[str, Any]) -> dict[str, Any]:
         "classes": tuple(stored["classes"]),
         "calibrated": calibrated,
         "prompt": optional("prompt", str),
+        "patterns": None if stored["patterns"] is None else _patterns(stored),
     }
+
+
+def _patterns(stored: dict[str, Any]) -> Ballots:
+    codes = np.array(stored["patterns"], dtype=np.int32)
+    counts, n_classes = np.array(stored["pattern_counts"], np.float64), len(stored["classes"])
+    if codes.shape != (len(counts), len(stored["sources"])) or not (
+        codes.min() >= BLANK and codes.max() < n_classes and 0 < counts.min() <= counts.sum() < 1e18
+    ):
+        raise ValueError("the vote patterns don't match the sources and labels")
+    return Ballots(DenseGrid(codes), n_classes, counts)
 
 
 def _try_out(parts: dict[str, Any]) -> None:

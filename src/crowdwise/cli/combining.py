@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from crowdwise.api.combiner import Combiner, load
 from crowdwise.api.combining import combine
-from crowdwise.api.cutoffs import stated_cutoffs
-from crowdwise.api.forecasts import with_market_if_fitted
+from crowdwise.api.cutoffs import stated_cutoffs, with_panel_cutoffs
+from crowdwise.api.forecasts import with_market_if_fitted, with_market_source
 from crowdwise.core.answers import Answers
 from crowdwise.core.errors import InputError
 from crowdwise.core.kinds import Kind, Metric
@@ -21,7 +20,7 @@ from crowdwise.core.verdicts import Verdicts
 from crowdwise.files import beside_original, check_table_path, with_truth, write_table
 from crowdwise.methods.calibrated import check_max_error
 from crowdwise.methods.registry import find_method
-from crowdwise.report.terminal import show_summary
+from crowdwise.report.terminal import plain, show, show_summary
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,9 @@ class Combining:
     probabilities: bool = False
     save: Path | None = None
     using: Path | None = None
-    cutoffs: Path | Mapping[str, date] | None = None
+    cutoffs: Path | None = None
     with_market: bool = False
+    panel: Path | None = None
 
     @cached_property
     def saved(self) -> Combiner | None:
@@ -65,8 +65,8 @@ class Combining:
         """Refuse what can't work, before anything is read or paid for."""
         if self.truth is not None and self.no_truth:
             raise InputError("--truth and --no-truth contradict each other. Drop one.")
-        cutoffs = self.cutoffs if isinstance(self.cutoffs, Path) else None
-        inputs = [*inputs, self.truth, self.using, cutoffs]
+        cutoffs = self.cutoffs
+        inputs = [*inputs, self.truth, self.using, self.panel, cutoffs]
         check_outputs(self.output, self.save, *outputs, inputs=inputs)
         stated_cutoffs(cutoffs)
         if self.output is not None:
@@ -102,6 +102,19 @@ class Combining:
                 "Drop it, or pass --kind label."
             )
 
+    def check_ahead(self, unanswered: Answers) -> None:
+        """Refuse now what would otherwise fail once the models had been paid."""
+        self.check_kind(unanswered.kind)
+        table = with_truth(unanswered, self.truth_argument)
+        if self.saved is not None:
+            self.saved.check_suits(table)
+            return
+        if self.with_market:
+            with_market_source(table)
+        method = find_method(table.kind, self.method or "auto")
+        if method.needs_truth and not (table.has_truth & ~table.held_out).any():
+            raise InputError(f"The method '{method.name}' needs truth. Add some, or use auto.")
+
     def verdicts(self, answers: Answers) -> Verdicts:
         self.check_kind(answers.kind)
         if self.saved is not None:
@@ -114,7 +127,9 @@ class Combining:
             metric=self.metric,
             scale=self.scale,
             max_error=self.max_error,
-            cutoffs=self.cutoffs,
+            cutoffs=with_panel_cutoffs(self.cutoffs, self.panel)
+            if answers.kind is Kind.PROBABILITY
+            else self.cutoffs,
             with_market=self.with_market,
             seed=self.seed,
         )
@@ -128,3 +143,13 @@ class Combining:
             verdicts.combiner.save(self.save)
         write_table(results, self.output)
         show_summary(verdicts.summary)
+
+    def write_report(self, answers: Answers, path: Path) -> None:
+        from crowdwise.api.auditing import audit
+
+        settings: dict[str, Any] = {"metric": self.metric, "scale": self.scale, "seed": self.seed}
+        found = audit(
+            answers, self.truth_argument, cutoffs=self.cutoffs, panel=self.panel, **settings
+        )
+        found.save_report(path)
+        show([plain(f"Wrote the report to {path}.")])

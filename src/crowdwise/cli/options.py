@@ -1,4 +1,4 @@
-"""Options that several commands share: how to read answers, and how to combine them."""
+"""Options that several commands share."""
 
 from __future__ import annotations
 
@@ -71,6 +71,61 @@ Probabilities = Annotated[
 Save = Annotated[Path | None, Option(metavar="FILE.json", help="Save the fitted combiner.")]
 Using = Annotated[
     Path | None, Option(metavar="FILE.json", help="Apply a saved combiner instead of fitting one.")
+]
+WithMarket = Annotated[
+    bool, Option("--with-market", help="Use the market column as one more source.")
+]
+Report = Annotated[
+    Path | None, Option(metavar="FILE.html", help="Also write an audit that works offline.")
+]
+Panel = Annotated[
+    Path | None,
+    Option(metavar="FILE.toml", help="The models, with their keys, prices, cutoffs and tags."),
+]
+
+QuestionFile = Annotated[
+    str,
+    Argument(metavar="QUESTIONS", help="A table with a question column, or those of --prompt."),
+]
+Models = Annotated[
+    list[str] | None,
+    Option(
+        "--model",
+        "-m",
+        metavar="MODEL",
+        help="[alias=]provider:name, or openai:NAME@URL for any compatible server. Repeatable.",
+    ),
+]
+Prompt = Annotated[
+    str | None,
+    Option(
+        metavar="TEMPLATE", help="Text with a {column} or several, or a .txt or .md file of it."
+    ),
+]
+System = Annotated[str | None, Option(metavar="TEXT", help="A system message.")]
+Choices = Annotated[str | None, Option(metavar="A,B", help="The labels to choose from.")]
+Samples = Annotated[int, Option(metavar="N", help="How often to ask each model each question.")]
+Temperature = Annotated[float | None, Option(metavar="T", help="Default: the provider's own.")]
+MaxTokens = Annotated[int | None, Option(metavar="N", help="The most tokens in one reply.")]
+Structured = Annotated[
+    bool, Option("--structured", help="Hold replies to a JSON schema, where that is offered.")
+]
+Logprobs = Annotated[
+    bool, Option("--logprobs", help="Record the models' own confidence, where they give it.")
+]
+Dollars = Annotated[
+    float | None, Option("--budget", metavar="USD", help="Never spend more than this.")
+]
+CacheFolder = Annotated[
+    Path | None,
+    Option("--cache", metavar="DIR", help="Where replies are kept. Default: ~/.cache/crowdwise."),
+]
+DryRun = Annotated[bool, Option("--dry-run", help="Only estimate the calls, tokens and dollars.")]
+Batch = Annotated[
+    bool, Option("--batch", help="Use half-price batches: submit now, and run again to collect.")
+]
+Record = Annotated[
+    Path | None, Option(metavar="ANSWERS", help="Also write every answer, for combine and audit.")
 ]
 
 

@@ -29,7 +29,7 @@ from crowdwise.files.long import LongSheet
 from crowdwise.files.opening import open_tables
 from crowdwise.files.recorded import read_stamp
 from crowdwise.files.sheets import Sheet, WideSheet
-from crowdwise.files.table import Table, all_shown, unknown_column
+from crowdwise.files.table import Table, unknown_column
 from crowdwise.files.truth import as_kind, attach_truth, with_truth
 
 
@@ -190,14 +190,8 @@ def _numbered_on(parts: list[Answers], sheets: Sequence[Sheet]) -> list[Answers]
 
 
 def _checked(answers: Answers, name: str, *, may_be_blank: bool) -> Answers:
-    silent = answers.grid.answered_by_source == 0
-    if silent.all() and not may_be_blank:
+    if not (may_be_blank or answers.grid.answered_by_source.any()):
         raise InputError(f"{name} has no answers: every cell of every source is blank.")
-    if silent.any():
-        never = [
-            source for source, is_silent in zip(answers.sources, silent, strict=True) if is_silent
-        ]
-        answers = answers.noting(f"{all_shown(never)} never answered.")
     return answers
 
 

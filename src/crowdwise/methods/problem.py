@@ -125,7 +125,9 @@ def related(answers: Answers, items: Ints) -> Ints | None:
 
     Those are two questions, so one may help to fit for the other, but not two pieces of evidence.
     """
-    return _merged(_same_wording(answers, items), _same_stem(answers, items, _ASKING + r"(?:\+.+)?"))
+    return _merged(
+        _same_wording(answers, items), _same_stem(answers, items, _ASKING + r"(?:\+.+)?")
+    )
 
 
 def _same_wording(answers: Answers, items: Ints) -> Ints | None:

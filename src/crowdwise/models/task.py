@@ -71,7 +71,9 @@ class Task:
         """From a statement to a choice's position or a number; None if it can't be told."""
         if self.kind is Kind.LABEL:
             return LabelReader(self.choices)
-        return partial(read_score, scale=self.scale) if self.kind is Kind.SCORE else read_probability
+        return (
+            partial(read_score, scale=self.scale) if self.kind is Kind.SCORE else read_probability
+        )
 
     @property
     def schema(self) -> dict[str, Any]:

@@ -45,9 +45,13 @@ def show(parts: Iterable[RenderableType], *, stderr: bool = True) -> None:
 
 def show_summary(summary: str) -> None:
     """Print a summary to standard error, with its verdict in bold and its notes in colour."""
-    verdict, *lines = summary.splitlines()
+    verdict, *lines = summary.split("\n")
     notes = (plain(line, "yellow" if line.startswith("Note: ") else "") for line in lines)
     show([plain(verdict, "bold"), *notes])
+
+
+def show_notices(notices: Iterable[str]) -> None:
+    show(plain(f"Note: {notice}", "yellow") for notice in notices)
 
 
 def as_text(parts: Iterable[RenderableType]) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -26,12 +25,6 @@ People = Annotated[
 Explain = Annotated[
     bool, Option("--explain", help="For forecasts, find a short formula for the combiner.")
 ]
-Panel = Annotated[
-    Path | None, Option(metavar="FILE.toml", help="The sources' tags, prices and cutoffs.")
-]
-Report = Annotated[
-    Path | None, Option(metavar="FILE.html", help="Also write a report that works offline.")
-]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 
 
@@ -44,9 +37,9 @@ def command(
     group: Groups = None,
     people: People = None,
     explain: Explain = False,
-    report: Report = None,
+    report: options.Report = None,
     as_json: AsJson = False,
-    panel: Panel = None,
+    panel: options.Panel = None,
     cutoffs: options.Cutoffs = None,
     kind: options.KindName = None,
     scale: options.Scale = None,

@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Annotated
-
-from typer import Option
-
 from crowdwise.cli import options
 
 
@@ -22,9 +18,7 @@ def command(
     save: options.Save = None,
     using: options.Using = None,
     cutoffs: options.Cutoffs = None,
-    with_market: Annotated[
-        bool, Option("--with-market", help="Use the market column as one more source.")
-    ] = False,
+    with_market: options.WithMarket = False,
     kind: options.KindName = None,
     scale: options.Scale = None,
     item: options.Item = None,
@@ -72,5 +66,6 @@ def command(
         kind=combining.stated_kind,
         encoding=encoding,
         own_truth=combining.truth_argument is None,
+        classes=combining.saved.classes if combining.saved else (),
     )
     combining.deliver(combining.verdicts(table))

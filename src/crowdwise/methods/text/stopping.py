@@ -45,3 +45,11 @@ def votes_used(votes: Sequence[Hashable | None], level: float = LEVEL) -> int:
         counts.update(vote for vote in votes[drawn : drawn + more] if vote is not None)
         drawn += more
     return drawn
+
+
+def level_for(max_loss: float) -> float:
+    """The level at which stopping loses about this many points: a rule of thumb, not a bound.
+
+    It stops wrongly on about one in twenty of the unclear items at `LEVEL`, which costs 0.3 points.
+    """
+    return max(0.8, 1 - max_loss * (1 - LEVEL) / 0.3)

@@ -120,6 +120,8 @@ def _tokens(result: Json) -> tuple[Token, ...]:
     chosen = result.get("chosenCandidates") or []
     rivals = result.get("topCandidates") or [{}] * len(chosen)
     return tuple(
-        Token(text_of(one.get("token")), logprob(one), tuple(map(logprob, top.get("candidates", ()))))
+        Token(
+            text_of(one.get("token")), logprob(one), tuple(map(logprob, top.get("candidates", ())))
+        )
         for one, top in zip(chosen, rivals, strict=False)
     )

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import json
-import os
 import re
-from functools import partial
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl
 
-import httpx2
 import openai
 
 from crowdwise.models.failures import (
@@ -20,7 +17,6 @@ from crowdwise.models.failures import (
     Fault,
     embedded_failure,
     http_failure,
-    transport_failure,
 )
 from crowdwise.models.messages import Attachment, Message, Reply, Request, Stop
 from crowdwise.models.model import Model

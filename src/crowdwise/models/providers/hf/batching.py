@@ -32,7 +32,9 @@ def answer_some(network: Network, requests: list[Request]) -> list[Reply | CallF
         with torch.inference_mode():
             options = chosen[0].options
             replies = (
-                score_options(network, rows, options) if options else generate(network, rows, chosen)
+                score_options(network, rows, options)
+                if options
+                else generate(network, rows, chosen)
             )
     except torch.OutOfMemoryError:
         if len(rows) == 1:

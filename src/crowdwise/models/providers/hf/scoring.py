@@ -16,7 +16,9 @@ from crowdwise.models.providers.hf.network import Network
 Spelling = tuple[int, ...]
 
 
-def score_options(network: Network, prompts: list[list[int]], options: Sequence[str]) -> list[Reply]:
+def score_options(
+    network: Network, prompts: list[list[int]], options: Sequence[str]
+) -> list[Reply]:
     spellings = [_spellings(network, option, options) for option in options]
     distinct = sorted({spelling for group in spellings for spelling in group}, key=len)
     next_tokens = (_decoder if network.is_seq2seq else _continuation)(network, prompts)

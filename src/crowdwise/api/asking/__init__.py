@@ -1,0 +1,85 @@
+"""`crowdwise.ask`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from crowdwise.api.asking.campaign import Campaign
+from crowdwise.api.asking.estimate import estimate
+from crowdwise.api.asking.survey import Survey, Wording
+from crowdwise.core.storage import PathLike
+from crowdwise.files import read_questions
+
+
+def ask(
+    questions: Any,
+    models: str | Iterable[str] | None = None,
+    *,
+    prompt: PathLike | None = None,
+    system: str | None = None,
+    choices: str | Iterable[Any] | None = None,
+    kind: str | None = None,
+    scale: tuple[float, float] | None = None,
+    samples: int = 1,
+    temperature: float | None = None,
+    max_tokens: int | None = None,
+    structured: bool = False,
+    logprobs: bool = False,
+    budget: float | None = None,
+    cache: PathLike | None = None,
+    dry_run: bool = False,
+    batch: bool = False,
+    panel: PathLike | None = None,
+    item: str | None = None,
+    seed: int = 0,
+) -> Any:
+    """Put each question to each model. Replies are cached, so nothing is paid for twice.
+
+    Args:
+        questions: A path or a frame with a `question` column, or with the columns that `prompt`
+            names; or a list of questions.
+        models: Each as `[alias=]provider:name`, or `openai:NAME@URL`. By default, `panel`'s.
+        prompt: Text in which `{name}` stands for a column, or the path of such a text.
+        system: A system message.
+        choices: The labels to choose from.
+        kind: `label`, `score`, `probability` or `text`, where `choices` and `scale` don't tell.
+        scale: The lowest and highest score.
+        samples: How often to ask each model each question.
+        temperature: By default, the provider's own.
+        max_tokens: The most tokens in one reply.
+        structured: Hold replies to a JSON schema, where the provider offers that.
+        logprobs: Record each label's probability, where the provider gives it.
+        budget: The most US dollars to spend.
+        cache: The folder in which replies are kept.
+        dry_run: Call nothing, and return a Polars frame of calls, tokens and dollars.
+        batch: Use half-price batches. Call again later to collect them.
+        panel: The path of a `panel.toml`.
+        item: The column that names the items.
+        seed: Sent to the models that take one. Another seed draws other samples.
+
+    Returns:
+        `Answers`, whose `notices` count each model's blanks.
+
+    Raises:
+        Incomplete: If the budget ran out, a model is down or a batch is waiting. Its `partial`
+            holds the answers so far.
+    """
+    wording = Wording(
+        prompt=prompt,
+        system=system,
+        choices=choices,
+        kind=kind,
+        scale=scale,
+        panel=panel,
+        temperature=temperature,
+        max_tokens=max_tokens,
+        samples=samples,
+        structured=structured,
+        logprobs=logprobs,
+        seed=seed,
+    )
+    survey = Survey.of(read_questions(questions, item=item), models, wording)
+    if dry_run:
+        return estimate(survey, cache, batch=batch)
+    return Campaign(survey, budget=budget, cache=cache, batch=batch).run()

@@ -1,0 +1,139 @@
+"""Making the calls of a survey, and knowing why any of them is still to be made."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+
+from crowdwise.api.asking.collection import Collection
+from crowdwise.api.spending import status_of
+from crowdwise.core.arrays import Ints
+from crowdwise.core.errors import InputError
+from crowdwise.core.wording import counted, listed
+from crowdwise.models import batches
+from crowdwise.models.budget import BudgetSpent
+from crowdwise.models.client import Client
+from crowdwise.models.failures import CallFailed, Fault, ModelDown
+from crowdwise.models.messages import Request
+from crowdwise.models.model import Model
+from crowdwise.models.polling import Outcome, Vote
+from crowdwise.models.running import for_each, together
+from crowdwise.report.progress import Advance
+
+Cell = tuple[int, int, int]
+"""An item, a model and a sample."""
+
+
+class Fieldwork:
+    def __init__(self, collection: Collection, client: Client, advance: Advance) -> None:
+        self.collection, self.survey = collection, collection.survey
+        self.client, self._advance = client, advance
+        self.obstacles: dict[str, str] = {}
+        """For each model that has answers missing, why."""
+        self.rejections: dict[str, str] = {}
+        self.is_waiting = self.is_over_budget = False
+        self._halted: set[str] = set()
+
+    async def check(self) -> None:
+        """Find a missing key, extra, file or ability before any call is paid for."""
+        media, unable = self.survey.media(), []
+        for column, model in enumerate(self.survey.models):
+            keys = (self.client.key(model, request) for _, request in self._requests(column))
+            if all(self.client.cache.get(key) for key in keys):
+                continue
+            provider = self.client.lines[model.alias].provider
+            if media and media - (
+                await provider.accepts() if model.accepts is None else model.accepts
+            ):
+                unable.append(model.alias)
+        if unable:
+            files = " and ".join({"image": "images", "pdf": "PDFs"}[m] for m in sorted(media))
+            raise InputError(
+                f"{listed(unable)} can't take {files}, so nothing was asked. Choose other models, "
+                f"or if that is wrong, set accepts = {sorted(media)} in panel.toml."
+            )
+
+    async def for_each_model(self, work: Callable[[int], Awaitable[None]]) -> None:
+        """Servers are asked at once. Models in this process take turns, to share its memory."""
+
+        async def in_turn(columns: list[int]) -> None:
+            for column in columns:
+                await work(column)
+
+        models = self.survey.models
+        local = [column for column, model in enumerate(models) if model.in_process]
+        remote = [[column] for column in range(len(models)) if column not in local]
+        await together(map(in_turn, [local, *remote]))
+
+    async def ask_all(self, column: int, rows: Ints | None = None) -> None:
+        await self.each(column, self._cells(column, rows), self.ask)
+
+    async def each(
+        self, column: int, cells: Iterable[Cell], work: Callable[[Cell], Awaitable[None]]
+    ) -> None:
+        model = self.survey.models[column]
+        await for_each(cells, work, width=2 * (model.concurrency or model.service.concurrency))
+
+    async def ask(self, cell: Cell) -> None:
+        row, column, sample = cell
+        model = self.survey.models[column]
+        if model.alias in self._halted and not self._is_cached(cell):
+            return
+        try:
+            vote = await self.survey.poll.vote(self.client, model, self.survey.message(row), sample)
+        except (BudgetSpent, ModelDown) as stop:
+            self._halted.add(model.alias)
+            self.is_over_budget |= isinstance(stop, BudgetSpent)
+            self.obstacles[model.alias] = str(stop)
+            return
+        except CallFailed as failure:
+            is_rejected = failure.fault is Fault.REQUEST
+            (self.rejections if is_rejected else self.obstacles)[model.alias] = str(failure)
+            vote = Vote(None, Outcome.REJECTED if is_rejected else Outcome.FAILED)
+        self.collection.add(cell, vote)
+        self._advance(model.alias, status_of(self.client.lines[model.alias]))
+
+    async def ask_in_batches(self, column: int) -> None:
+        """Use what has come back, and submit the rest. Follow-up turns are ordinary calls."""
+        model = self.survey.models[column]
+        if not takes_batches(model):
+            await self.ask_all(column)
+            return
+        try:
+            requests = (request for _, request in self._requests(column))
+            state = await batches.advance(self.client, model, requests)
+        except CallFailed as failure:
+            self.obstacles[model.alias], state = str(failure), batches.Batching()
+        await self.each(column, filter(self._is_cached, self._cells(column)), self.ask)
+        for cell, request in self._requests(column) if state.rejected else ():
+            if self.client.key(model, request) in state.rejected:
+                self.collection.add(cell, Vote(None, Outcome.REJECTED))
+                self.rejections[model.alias] = "the batch gave an error for it"
+        if state.over_budget:
+            self.is_over_budget = True
+            left = counted(state.over_budget, "more call")
+            self.obstacles[model.alias] = f"the budget doesn't cover {left}"
+        if state.waiting:
+            self.is_waiting = True
+            waiting = f"waiting for {counted(state.waiting, 'answer')} in a batch"
+            also = self.obstacles.get(model.alias)
+            self.obstacles[model.alias] = f"{waiting}, and {also}" if also else waiting
+
+    def _cells(self, column: int, rows: Ints | None = None) -> Iterator[Cell]:
+        rows = self.collection.rows if rows is None else rows
+        return ((int(row), column, n) for row in rows for n in range(self.survey.samples))
+
+    def _requests(self, column: int) -> Iterator[tuple[Cell, Request]]:
+        return ((cell, self._request(cell)) for cell in self._cells(column))
+
+    def _request(self, cell: Cell) -> Request:
+        row, column, sample = cell
+        survey = self.survey
+        return survey.poll.request(survey.models[column], survey.message(row), sample)
+
+    def _is_cached(self, cell: Cell) -> bool:
+        key = self.client.key(self.survey.models[cell[1]], self._request(cell))
+        return self.client.cache.get(key) is not None
+
+
+def takes_batches(model: Model) -> bool:
+    return model.service.has_batches and model.url is None

@@ -1,0 +1,31 @@
+"""What a run's calls cost, in words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from crowdwise.core.wording import counted
+from crowdwise.models.budget import dollars
+from crowdwise.models.line import Line
+
+
+def cost_of(amount: float | None) -> str:
+    return "unknown" if amount is None else dollars(amount)
+
+
+def status_of(line: Line) -> str:
+    """For a progress bar."""
+    spend = line.spend
+    paid = dollars(spend.cost) if spend.cost else counted(spend.tokens, "token")
+    return paid + (f", {spend.retries:,} retried" if spend.retries else "")
+
+
+def total_of(lines: Iterable[Line]) -> str:
+    spends = [line.spend for line in lines]
+    known = sum(spend.cost or 0.0 for spend in spends)
+    if all(spend.cost is not None for spend in spends):
+        cost = f" for {dollars(known)}" if known else ""
+    else:
+        cost = f" for at least {dollars(known)}" if known else " at an unknown price"
+    calls, cached = sum(s.calls for s in spends), sum(s.cached for s in spends)
+    return f"Made {counted(calls, 'call')}{cost}; {cached:,} more came from the cache."
