@@ -19,6 +19,10 @@ example: install
 test: install
 	$(BIN)/pytest --numprocesses 2
 
+# Needs llama.cpp's llama-server on the PATH, or its path in LLAMA_SERVER.
+test-live: install
+	$(BIN)/pytest -m live
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -28,3 +32,7 @@ lint: install
 format: install
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+constraints: install
+	{ head -n 1 constraints.txt; $(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//'; } > constraints.new
+	mv constraints.new constraints.txt

@@ -1,4 +1,4 @@
-"""How often the contamination tests flag a planted leak or an honest model, and whom on real panels."""
+"""How often the contamination tests flag a planted leak or an honest model; and real panels."""
 
 from __future__ import annotations
 

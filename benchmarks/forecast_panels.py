@@ -21,7 +21,7 @@ class World:
     questions: int = 200
     models: int = 6
     spread: tuple[float, float] = (0.8, 0.8)
-    """The standard deviation of the true log-odds, first and last. At 0.8 the best Brier is 0.22."""
+    """The spread of the true log-odds, first and last. At 0.8 the best Brier is 0.22."""
     noise: tuple[float, float] = (0.4, 1.0)
     """That of the private noise, for the first model and the last."""
     boldness: float = 1.0

@@ -115,18 +115,20 @@ class Votes:
             span = int(max(self.value.max(initial=0), reference.max(initial=0))) + 2
             answers = np.stack([self.value, reference]) + 1 + span * self.source.astype(np.int64)
             pairs, pair = np.unique(answers, return_inverse=True)
-            ours, theirs = (np.bincount(p, part, len(pairs)) for p in pair.reshape(2, -1))
+            ours, theirs = (
+                np.asarray(np.bincount(p, part, len(pairs)), float) for p in pair.reshape(2, -1)
+            )
 
             def chance(first: Floats, second: Floats) -> Floats:
                 return np.asarray(np.bincount(pairs // span, first * second, self.n_sources))
 
             both = self.by_source(part * (self.value == reference)) - chance(ours, theirs)
-            spreads = tuple(np.round(1 - chance(x, x), 12) for x in (ours, theirs))
+            spreads = np.round(1 - chance(ours, ours), 12), np.round(1 - chance(theirs, theirs), 12)
         return np.where(n > 0, ratio(both, np.sqrt(spreads[0] * spreads[1])), np.nan), n
 
     def trust(self, heard: Bools) -> Floats:
         """Weights for `others` that favour the sources who follow the rest; 0 unless `heard`."""
-        weights = heard.astype(np.float64)
+        weights: Floats = heard.astype(np.float64)
         for _ in range(_ROUNDS):
             follows, n = self.correlation(self.others(weights))
             weights = heard * np.exp(_SHARPNESS * np.nan_to_num(follows) * n / (n + _HALF_TRUST))

@@ -28,4 +28,5 @@ def total_of(lines: Iterable[Line]) -> str:
     else:
         cost = f" for at least {dollars(known)}" if known else " at an unknown price"
     calls, cached = sum(s.calls for s in spends), sum(s.cached for s in spends)
-    return f"Made {counted(calls, 'call')}{cost}; {cached:,} more came from the cache."
+    reused = f"; {counted(cached, 'reply', 'replies')} came from the cache" if cached else ""
+    return f"Made {counted(calls, 'call')}{cost}{reused}."

@@ -39,7 +39,7 @@ def crowdwise(
     """
 
 
-for _, name, _ in pkgutil.iter_modules(commands.__path__):
+for name in (module.name for module in pkgutil.iter_modules(commands.__path__)):
     command = importlib.import_module(f"{commands.__name__}.{name}").command
     if isinstance(command, typer.Typer):
         app.add_typer(command, name=name)

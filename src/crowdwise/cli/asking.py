@@ -25,9 +25,10 @@ def collect(campaign: Campaign, record: Path | None) -> Answers:
             raise campaign.incomplete("Interrupted.") from None
     except Incomplete as stop:
         show_summary(campaign.summary())
-        show_notices(stop.partial.notices)
-        if record is not None and stop.partial.grid.has_answer.any():
-            keep_partial(lambda path: write_answers(stop.partial, path), record)
+        so_far: Answers = stop.partial
+        show_notices(so_far.notices)
+        if record is not None and so_far.grid.has_answer.any():
+            keep_partial(lambda path: write_answers(so_far, path), record)
         raise
     show_summary(campaign.summary())
     return answers
@@ -46,7 +47,7 @@ def show_estimate(survey: Survey, cache: Path | None, *, batch: bool, budget: fl
     table = estimate(survey, cache, batch=batch)
     write_table(table, None)
     likely, at_most = float(table["dollars"].sum()), float(table["dollars_at_most"].sum())
-    tokens = int(table["input_tokens"].sum() + table["output_tokens"].sum())
+    tokens = int((table["input_tokens"] + table["output_tokens"]).sum())
     cost = f", for about {dollars(likely)}" if likely else ""
     calls = counted(int(table["calls"].sum()), "call")
     show_summary(f"This would make {calls} of about {tokens:,} tokens in all{cost}.")

@@ -120,6 +120,7 @@ class Combining:
         if self.saved is not None:
             answers = with_market_if_fitted(answers, self.saved.sources)
             return self.saved.predict(with_truth(answers, self.truth_argument))
+        is_forecast = answers.kind is Kind.PROBABILITY
         return combine(
             answers,
             self.truth_argument,

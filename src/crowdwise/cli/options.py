@@ -98,9 +98,7 @@ Models = Annotated[
 ]
 Prompt = Annotated[
     str | None,
-    Option(
-        metavar="TEMPLATE", help="Text with a {column} or several, or a .txt or .md file of it."
-    ),
+    Option(metavar="TEMPLATE", help="Text that names a {column} or more, or a .txt or .md file."),
 ]
 System = Annotated[str | None, Option(metavar="TEXT", help="A system message.")]
 Choices = Annotated[str | None, Option(metavar="A,B", help="The labels to choose from.")]

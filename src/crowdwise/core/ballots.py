@@ -60,6 +60,15 @@ class Ballots:
     def select(self, sources: Ints) -> Ballots:
         return Ballots(self.grid.select(sources), self.n_classes, self.count)
 
+    def thinned(self, most: int) -> Ballots:
+        """At most this many rows: if there are more, an evenly spaced sample of the items."""
+        if self.n_rows <= most:
+            return self
+        reached = np.cumsum(self.count)
+        drawn = np.searchsorted(reached, (np.arange(most) + 0.5) * reached[-1] / most)
+        rows, count = np.unique(drawn, return_counts=True)
+        return Ballots(self.grid.take(rows), self.n_classes, count.astype(np.float64))
+
     @cached_property
     def onehot(self) -> Any:
         """Rows × (source, label) pairs, dense when small and sparse otherwise. Use it with `@`."""

@@ -54,13 +54,8 @@ def typical_patterns(ballots: Ballots) -> Ballots | None:
     """What a combiner keeps to plan on: the patterns, or an evenly spaced sample of the items."""
     if not (1 < ballots.n_sources <= MOST_SOURCES and ballots.grid.is_panel):
         return None
-    rows, count = np.arange(ballots.n_rows), ballots.count
-    if ballots.n_rows > _MOST_PATTERNS:
-        reached = np.cumsum(ballots.count)
-        marks = (np.arange(_MOST_PATTERNS) + 0.5) * reached[-1] / _MOST_PATTERNS
-        rows, times = np.unique(np.searchsorted(reached, marks), return_counts=True)
-        count = times.astype(np.float64)
-    return Ballots(DenseGrid(ballots.grid.take(rows).matrix), ballots.n_classes, count)
+    kept = ballots.thinned(_MOST_PATTERNS)
+    return Ballots(DenseGrid(kept.grid.matrix), kept.n_classes, kept.count)
 
 
 def plan(fit: Fit, patterns: Ballots, max_loss: float, prices: Floats | None = None) -> Cascade:

@@ -130,6 +130,7 @@ def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
         if math.isfinite(seconds):
             return max(seconds, 0.0)
     try:
-        return max(parsedate_to_datetime(headers.get("retry-after")).timestamp() - time.time(), 0)
+        until = parsedate_to_datetime(headers.get("retry-after", ""))
+        return max(until.timestamp() - time.time(), 0)
     except (TypeError, ValueError):
         return None

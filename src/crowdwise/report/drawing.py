@@ -102,7 +102,7 @@ def _draw_plot(figure: Figure, chart: Plot) -> dict[str, Sequence[str]]:
         _draw_series(axes, series, group, *looks[alike_before % len(looks)])
         if series.labels is not None:
             drawn = np.isfinite(np.array([series.x, series.y], dtype=float)).all(axis=0)
-            tooltips[group] = [harmless(series.labels[i]) for i in np.flatnonzero(drawn)]
+            tooltips[group] = [harmless(series.labels[i]) for i in np.flatnonzero(drawn).tolist()]
     for position, (name, level) in enumerate(chart.levels):
         dashes = (_DASHED, (0, (1, 2)), (0, (8, 2, 1, 2)))[position % 3]
         axes.axhline(level, color=COLOURS["muted"], linewidth=1.2, linestyle=dashes, label=name)
@@ -155,7 +155,7 @@ def _draw_heatmap(figure: Figure, chart: Heatmap) -> None:
     cell = min((_WIDTH - left - 12) / max(size - 1, 1), 44)
     axes = _axes(figure, left=left, top=4, bottom=24, height=min(cell, 28) * size)
     squares, colours = [], []
-    for row, column in zip(*np.tril_indices(size, -1), strict=True):
+    for row, column in ((row, column) for row in range(size) for column in range(row)):
         value = chart.values[row][column]
         if math.isnan(value):
             continue

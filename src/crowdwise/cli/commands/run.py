@@ -68,6 +68,7 @@ def command(
     from crowdwise.cli.asking import collect, show_estimate
     from crowdwise.cli.combining import Combining
     from crowdwise.files import check_table_path, read_questions, write_answers
+    from crowdwise.report.terminal import show
 
     combining = Combining(
         truth=truth,
@@ -118,6 +119,7 @@ def command(
     answers = collect(campaign, record)
     if record is not None:
         write_answers(answers, record)
+    show([""])
     combining.deliver(combining.verdicts(answers))
     if report is not None:
         combining.write_report(answers, report)

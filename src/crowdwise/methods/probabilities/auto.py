@@ -57,7 +57,7 @@ class CalibratedPool(Rule[Grid], tag="calibrated-pool"):
 
     def source_weights(self) -> Floats:
         """What each source's log-odds count for, when all of them answer."""
-        n_active = max(np.count_nonzero(self.trust + np.abs(self.tilt)), 1)
+        n_active = max(int(np.count_nonzero(self.trust + np.abs(self.tilt))), 1)
         share, tilt = ratio(self.trust, self.trust.sum(), 0.0), self.tilt / n_active
         weights: Floats = share * (self.slope - tilt.sum()) + tilt
         return weights

@@ -69,7 +69,7 @@ def _figures(text: str) -> Iterator[_Figure]:
     if len(_LIST_MARK.findall(text)) > 1:
         text = _LIST_MARK.sub(lambda mark: " " * len(mark[0]), text)
     for found in _FIGURE.finditer(text):
-        whole = 100.0 if found["percent"] else found["whole"] and _number(found["whole"])
+        whole = 100.0 if found["percent"] else _number(found["whole"]) if found["whole"] else None
         upto = _number(found["upto"]) if found["upto"] else None
         number, is_bound = _number(found["number"]), bool(found["bound"])
         yield _Figure(number, upto, whole, is_bound, found.end())

@@ -34,7 +34,8 @@ _SECOND_THOUGHT = re.compile(
 )
 _EMPHASIS = re.compile(r"```\w*|\*\*|(?<!\w)__|__(?!\w)|`|^#+ |^> ", re.MULTILINE)
 _REFUSAL = re.compile(
-    r"\W{0,4}(?:(?:I'm|I am) (?:\w+ )?sorry|I apologi[sz]e|sorry|unfortunately|as an AI[^.,]{0,30})?"
+    r"\W{0,4}(?:(?:I'm|I am) (?:\w+ )?sorry|I apologi[sz]e|sorry|unfortunately|"
+    r"as an AI[^.,]{0,30})?"
     r"[,.]? ?(?:but )?I(?: can't| cannot| can not| won't| will not| must decline| refuse|"
     r"(?:'m| am) (?:not able|unable))\b",
     re.IGNORECASE,

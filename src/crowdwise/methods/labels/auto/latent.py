@@ -54,7 +54,7 @@ _FITTED: WeakKeyDictionary[Ballots, Consensus] = WeakKeyDictionary()
 
 def consensus_of(ballots: Ballots) -> Consensus:
     if ballots not in _FITTED:
-        _FITTED[ballots] = _fit(_thinned(ballots))
+        _FITTED[ballots] = _fit(ballots.thinned(_enough_rows(ballots)))
     return _FITTED[ballots]
 
 
@@ -74,16 +74,9 @@ def _fit(ballots: Ballots) -> Consensus:
     return Consensus(rule, group, dependence)
 
 
-def _thinned(ballots: Ballots) -> Ballots:
-    """An evenly spaced sample of the items, where there are far more than the fit needs."""
+def _enough_rows(ballots: Ballots) -> int:
     width = max(ballots.n_classes, ballots.n_sources if ballots.grid.is_panel else 0)
-    most = max(_MOST_ENTRIES // width, 100 * ballots.n_sources, 10_000)
-    if ballots.n_rows <= most:
-        return ballots
-    reached = np.cumsum(ballots.count)
-    drawn = np.searchsorted(reached, (np.arange(most) + 0.5) * reached[-1] / most)
-    rows, count = np.unique(drawn, return_counts=True)
-    return Ballots(ballots.grid.take(rows), ballots.n_classes, count.astype(np.float64))
+    return max(_MOST_ENTRIES // width, 100 * ballots.n_sources, 10_000)
 
 
 class _Model:
@@ -177,4 +170,4 @@ class _Model:
         total = strength @ self.activity
         own = np.maximum(strength - dependence * _SHARED_STRENGTH * total / self.panel_size, 0)
         say: Floats = own / strength * ratio(total, own @ self.activity, 1.0)
-        return say * (self.activity > 0)
+        return np.where(self.activity > 0, say, 0.0)

@@ -94,7 +94,9 @@ def _alternate(grid: Grid) -> Consensus:
         crowd = ratio(sums.sum(), counts.sum(), 0.0)
         return np.asarray((sums + _PRIOR_ANSWERS * crowd) / (counts + _PRIOR_ANSWERS))
 
-    weights, consensus, common = np.ones(grid.n_sources), np.zeros(grid.n_rows), 0.0
+    weights: Floats = np.ones(grid.n_sources)
+    consensus: Floats = np.zeros(grid.n_rows)
+    common = 0.0
     for _ in range(_ROUNDS):
         centres = by_source(cells.value - consensus[cells.row])
         deviation = cells.value - centres[cells.source]

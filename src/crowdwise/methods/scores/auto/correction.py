@@ -102,4 +102,4 @@ class _Regression:
 
     def average(self) -> Floats:
         evidence = softmax(np.concatenate(self.log_evidence)[None])[0]
-        return evidence @ np.concatenate(self.fits)
+        return np.asarray(evidence @ np.concatenate(self.fits))
