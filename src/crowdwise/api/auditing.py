@@ -9,7 +9,7 @@ from crowdwise.analysis.audit import Findings, run_audit
 from crowdwise.analysis.context import Context, Options
 from crowdwise.analysis.sources import Source
 from crowdwise.api.cutoffs import load_cutoffs
-from crowdwise.api.grouping import with_equal_answers_merged
+from crowdwise.api.preparing import prepared
 from crowdwise.core.answers import Answers
 from crowdwise.core.errors import InputError, unknown_name
 from crowdwise.core.storage import PathLike, written_whole
@@ -114,7 +114,7 @@ def audit(
         kind = "score"
     groups = _names(group)
     table = read_answers(answers, kind=kind, groups=groups, own_truth=truth is None)
-    table = with_equal_answers_merged(with_truth(table, truth))
+    table = prepared(with_truth(table, truth))
     if not table.grid.has_answer.any():
         raise InputError("Every answer is blank, so there is nothing to audit.")
     problem = Problem.of(table, metric=metric, scale=scale, seed=seed)

@@ -9,7 +9,7 @@ import numpy as np
 
 from crowdwise.analysis.reliability import weight_shares
 from crowdwise.api import saved
-from crowdwise.api.grouping import with_equal_answers_merged
+from crowdwise.api.preparing import prepared
 from crowdwise.api.summarising import saved_summary
 from crowdwise.core.answers import Answers
 from crowdwise.core.arrays import Bools, Ints
@@ -54,7 +54,7 @@ class Combiner:
     def predict(self, answers: Any) -> Verdicts:
         """Combine new answers, each item on its own. Nothing is inferred or refitted."""
         table = read_answers(answers, kind=self.kind, classes=self.classes)
-        table = self._aligned(with_equal_answers_merged(table))
+        table = self._aligned(prepared(table))
         verdicts = self.apply(table, *numbers_of(table, self.scale))
         if verdicts.accepted is not None and self._absent(table):
             verdicts = replace(verdicts, accepted=np.zeros(len(table), dtype=bool))

@@ -9,7 +9,7 @@ import numpy as np
 
 from crowdwise.api.combiner import Combiner
 from crowdwise.api.forecasts import heeding_cutoffs, with_market_source
-from crowdwise.api.grouping import with_equal_answers_merged
+from crowdwise.api.preparing import prepared
 from crowdwise.api.summarising import fitted_summary
 from crowdwise.core.answers import Answers
 from crowdwise.core.kinds import Kind
@@ -62,7 +62,7 @@ def combine(
         kind = "score"
     table = with_truth(read_answers(answers, kind=kind, own_truth=truth is None), truth)
     chosen = find_method(table.kind, method)
-    table = with_equal_answers_merged(with_market_source(table) if with_market else table)
+    table = prepared(with_market_source(table) if with_market else table)
     problem = Problem.of(table, metric=metric, scale=scale, seed=seed)
     problem, leaks = heeding_cutoffs(problem, table, cutoffs)
     calibrated, notices = calibrate(problem, chosen, max_error)

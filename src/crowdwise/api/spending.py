@@ -1,10 +1,11 @@
-"""What a run's calls cost, in words."""
+"""What a run's calls cost and what stopped them, in words."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 
-from crowdwise.core.wording import counted
+from crowdwise.core.wording import counted, listed
 from crowdwise.models.budget import dollars
 from crowdwise.models.line import Line
 
@@ -30,3 +31,11 @@ def total_of(lines: Iterable[Line]) -> str:
     calls, cached = sum(s.calls for s in spends), sum(s.cached for s in spends)
     reused = f"; {counted(cached, 'reply', 'replies')} came from the cache" if cached else ""
     return f"Made {counted(calls, 'call')}{cost}{reused}."
+
+
+def by_reason(reasons: Mapping[str, str]) -> str:
+    """What went wrong for each model, with each reason told once."""
+    sharing = defaultdict(list)
+    for alias, reason in sorted(reasons.items()):
+        sharing[reason].append(alias)
+    return " ".join(f"{listed(names)}: {reason.rstrip('.')}." for reason, names in sharing.items())

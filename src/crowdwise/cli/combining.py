@@ -128,9 +128,7 @@ class Combining:
             metric=self.metric,
             scale=self.scale,
             max_error=self.max_error,
-            cutoffs=with_panel_cutoffs(self.cutoffs, self.panel)
-            if answers.kind is Kind.PROBABILITY
-            else self.cutoffs,
+            cutoffs=with_panel_cutoffs(self.cutoffs, self.panel if is_forecast else None),
             with_market=self.with_market,
             seed=self.seed,
         )

@@ -14,6 +14,7 @@ from crowdwise.core.frames import decode, ids_to_numpy, to_pandas
 from crowdwise.core.grid import Grid, LongGrid
 from crowdwise.core.kinds import Kind
 from crowdwise.core.labels import Label
+from crowdwise.core.signals import PREDICTED
 from crowdwise.core.wording import counted, listed
 
 ITEM_FACTS = ("split", "group", "question", "asked_on", "resolved_on", "market")
@@ -113,6 +114,8 @@ class Answers:
             columns["sample"] = pl.Series(grid.sample)
         columns["value"] = self._spelled(grid.value)
         for name, signal in grid.signals.items():
+            if name.startswith(PREDICTED):
+                continue
             is_text = signal.dtype.kind == "O"
             columns[name] = pl.Series(signal.tolist() if is_text else signal, nan_to_null=True)
         if self.truth is not None:

@@ -53,6 +53,10 @@ class Rule(ABC, Generic[Data]):
         """For labels, the figure whose largest value wins. A row of NaN abstains."""
         return probabilities
 
+    def choices(self, data: Data) -> tuple[Ints, Floats] | None:
+        """For free-form answers, each row's code and confidence, if not one of its cells'."""
+        return None
+
     def to_json(self) -> dict[str, Any]:
         stored = {part.name: _to_json(getattr(self, part.name)) for part in fields(self)}  # type: ignore[arg-type]
         return {"rule": self.tag, **stored}

@@ -89,7 +89,7 @@ class LongSheet(Sheet):
         for name in self.table.frame.columns:
             column = Column.of(self.table, name)
             if name in layout.others and not (is_stamp(name) or names.is_unnamed(name)):
-                known = next((s for s in names.SIGNALS if s == names.name_key(name)), None)
+                known = names.find_column(names.SIGNALS, [name])
                 if known or first_change(column, self._row) is not None:
                     signals[known or name] = _signal(column, coding, is_meta=known == "meta")
                     continue

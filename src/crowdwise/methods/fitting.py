@@ -50,7 +50,8 @@ class Fit:
 
     def predict(self, data: Ballots | Grid) -> Predictions:
         if isinstance(data, Grid) and self.kind is Kind.TEXT:
-            return _best_cells(data, self.rule.predict(data))
+            own = self.rule.choices(data)
+            return _best_cells(data, self.rule.predict(data)) if own is None else Predictions(*own)
         if isinstance(data, Grid):
             numbers = np.where(data.has_answer, self.rule.predict(data), np.nan)
             return Predictions(self.clipped(numbers))

@@ -29,6 +29,8 @@ class Budget:
         self.dollars, self.tokens = dollars, tokens
         self.spent_dollars, self.spent_tokens = 0.0, 0
         self._held_dollars, self._held_tokens = 0.0, 0
+        self.is_short_of_dollars = False
+        """Whether a call has been turned down for its price."""
         self._holders = 0
         self._queue = asyncio.Lock()
         self._released = asyncio.Event()
@@ -56,6 +58,7 @@ class Budget:
                 self._released.clear()
                 await self._released.wait()
             if not self.covers(cost, tokens):
+                self.is_short_of_dollars |= not self._covers_dollars(cost)
                 raise self.refusal(cost, tokens)
         self._hold(+1, cost, tokens)
         try:

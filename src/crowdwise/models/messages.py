@@ -135,6 +135,8 @@ class Reply:
     cost: float | None = None
     """In US dollars, when it was first paid for. None if the price is unknown."""
     logprobs: tuple[Token, ...] = ()
+    self_certainty: float | None = None
+    """With `logprobs`, from a model in this process: the mean KL(uniform ‖ next token)."""
     likelihoods: tuple[float, ...] = ()
     """The log-probability of each of the request's `options`."""
     served_by: str = ""

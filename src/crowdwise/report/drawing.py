@@ -155,7 +155,7 @@ def _draw_heatmap(figure: Figure, chart: Heatmap) -> None:
     cell = min((_WIDTH - left - 12) / max(size - 1, 1), 44)
     axes = _axes(figure, left=left, top=4, bottom=24, height=min(cell, 28) * size)
     squares, colours = [], []
-    for row, column in ((row, column) for row in range(size) for column in range(row)):
+    for row, column in ((i, j) for i in range(size) for j in range(i)):
         value = chart.values[row][column]
         if math.isnan(value):
             continue

@@ -21,7 +21,7 @@ Advance = Callable[[str, str], None]
 
 
 @contextmanager
-def progress_bars(totals: Mapping[str, int]) -> Iterator[Advance]:
+def progress_bars(totals: Mapping[str, int | None]) -> Iterator[Advance]:
     """A bar for each name. They vanish when the work ends."""
     console = Console(stderr=True)
     if not (console.is_terminal or console.is_jupyter):

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-
 from crowdwise.api.asking.collection import Collection
 from crowdwise.api.asking.early_stopping import Strategy
 from crowdwise.api.asking.fieldwork import Fieldwork, takes_batches
 from crowdwise.api.asking.survey import Survey
-from crowdwise.api.spending import cost_of, total_of
+from crowdwise.api.spending import by_reason, cost_of, total_of
 from crowdwise.core.answers import Answers
 from crowdwise.core.errors import CrowdwiseError, Incomplete
 from crowdwise.core.storage import PathLike
@@ -52,12 +50,12 @@ class Campaign:
         answers = self.answers()
         has_answers = answers.grid.has_answer.any()
         if work.obstacles:
-            reasons = _by_reason(work.obstacles)
+            reasons = by_reason(work.obstacles)
             if has_answers or work.is_waiting or work.is_over_budget:
                 raise self.incomplete(reasons)
             raise CrowdwiseError(f"No answers. {reasons}")
         if work.rejections and not has_answers:
-            raise CrowdwiseError(f"No answers. {_by_reason(work.rejections)}")
+            raise CrowdwiseError(f"No answers. {by_reason(work.rejections)}")
         return answers
 
     def incomplete(self, reasons: str) -> Incomplete:
@@ -121,10 +119,3 @@ class Campaign:
             most = counted(len(models) * self.survey.samples, "answer")
             notices.append(f"Stopped early: an item took {asked / items:.1f} of {most} on average.")
         return notices
-
-
-def _by_reason(reasons: dict[str, str]) -> str:
-    sharing = defaultdict(list)
-    for alias, reason in sorted(reasons.items()):
-        sharing[reason].append(alias)
-    return " ".join(f"{listed(names)}: {reason.rstrip('.')}." for reason, names in sharing.items())

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from math import log
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -25,6 +27,7 @@ class _Draft:
     generator: Any
     ids: list[int] = field(default_factory=list)
     logprobs: list[Token] = field(default_factory=list)
+    certainties: list[float] = field(default_factory=list)
     stop: Stop | None = None
 
     def choose(self, logits: Any) -> int:
@@ -44,6 +47,7 @@ class _Draft:
             logprobs = logits.log_softmax(-1)
             top = tuple(logprobs.topk(self.request.logprobs).values.tolist())
             self.logprobs.append(Token(self._decoded([token]), float(logprobs[token]), top))
+            self.certainties.append(-float(logprobs.clamp(min=-100).mean()) - log(len(logprobs)))
         if any(stop in self._decoded(self.ids[-len(stop) - 1 :]) for stop in self.request.stop):
             self.stop = Stop.END
         elif len(self.ids) >= self.limit:
@@ -60,6 +64,7 @@ class _Draft:
             input_tokens=len(prompt),
             output_tokens=len(self.ids),
             logprobs=tuple(self.logprobs),
+            self_certainty=fmean(self.certainties) if self.certainties else None,
         )
 
     def _decoded(self, ids: list[int]) -> str:

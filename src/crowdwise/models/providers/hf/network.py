@@ -34,6 +34,7 @@ class Network:
                 f"can't load {name}. Check the name or folder, and set HF_TOKEN for a gated model"
             ) from error
         family = "Seq2SeqLM" if config.is_encoder_decoder else "CausalLM"
+        family = "SequenceClassification" if _gives_rewards(config) else family
         device = best_device()
         on_cpu = device == "cpu"
         module = getattr(transformers, f"AutoModelFor{family}").from_pretrained(
@@ -45,6 +46,10 @@ class Network:
     @property
     def is_seq2seq(self) -> bool:
         return bool(self.module.config.is_encoder_decoder)
+
+    @property
+    def gives_rewards(self) -> bool:
+        return _gives_rewards(self.module.config)
 
     @property
     def context(self) -> int:
@@ -94,6 +99,11 @@ class Network:
             if token.special and token.content in text:
                 text = text.replace(token.content, f"{token.content[0]} {token.content[1:]}")
         return text
+
+
+def _gives_rewards(config: Any) -> bool:
+    """Whether it is a classifier, which scores a text and can't write one."""
+    return any(name.endswith("ForSequenceClassification") for name in config.architectures or ())
 
 
 def best_device() -> str:

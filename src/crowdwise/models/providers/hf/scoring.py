@@ -19,6 +19,8 @@ Spelling = tuple[int, ...]
 def score_options(
     network: Network, prompts: list[list[int]], options: Sequence[str]
 ) -> list[Reply]:
+    if network.gives_rewards:
+        return [_reward(network, prompt) for prompt in prompts]
     spellings = [_spellings(network, option, options) for option in options]
     distinct = sorted({spelling for group in spellings for spelling in group}, key=len)
     next_tokens = (_decoder if network.is_seq2seq else _continuation)(network, prompts)
@@ -42,6 +44,14 @@ def score_options(
         Reply("", input_tokens=len(prompt), likelihoods=tuple(row))
         for prompt, row in zip(prompts, totals.T.tolist(), strict=True)
     ]
+
+
+def _reward(network: Network, prompt: list[int]) -> Reply:
+    """A reward model's score, as the likelihoods of "yes" (the text is good) and "no"."""
+    logits = network.module(**network.padded([prompt])).logits[0].float()
+    good = logits[-1] - logits[:-1].logsumexp(0) if len(logits) > 1 else logits[0]
+    likelihoods = torch.nn.functional.logsigmoid(torch.stack([good, -good])).tolist()
+    return Reply("", input_tokens=len(prompt), likelihoods=tuple(likelihoods))
 
 
 def _spellings(network: Network, option: str, options: Sequence[str]) -> set[Spelling]:

@@ -1,0 +1,64 @@
+"""The last step before a method sees answers: equal ones are merged, and `meta` becomes numbers."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from crowdwise.core.answers import Answers
+from crowdwise.core.arrays import code_type
+from crowdwise.core.grid import BLANK, LongGrid
+from crowdwise.core.kinds import Kind
+from crowdwise.core.signals import SET_ASIDE
+
+
+def prepared(answers: Answers) -> Answers:
+    grid = answers.grid
+    if answers.kind.is_numeric:
+        return answers
+    if isinstance(grid, LongGrid) and (condition := grid.signals.get("condition")) is not None:
+        counts = np.array([name not in SET_ASIDE for name in condition.tolist()], dtype=bool)
+        answers = replace(answers, grid=grid.entries(counts))
+    if answers.kind is Kind.TEXT:
+        answers = _with_equal_answers_merged(answers)
+    if isinstance(grid, LongGrid) and "meta" in grid.signals:
+        from crowdwise.api.meta import with_predicted_shares
+
+        answers = with_predicted_shares(answers)
+    return answers
+
+
+def _with_equal_answers_merged(answers: Answers) -> Answers:
+    """Within an item, every answer gets its group's code, and so does the truth."""
+    from crowdwise.equivalence import final_answer, representatives, same_as
+
+    grid = answers.grid
+    codes = grid.value if isinstance(grid, LongGrid) else grid.matrix
+    rows = grid.row if isinstance(grid, LongGrid) else np.indices(codes.shape)[0]
+    span = len(answers.classes) + 1
+    pairs, pair_of_entry, times = np.unique(
+        rows.astype(np.int64) * span + codes + 1, return_inverse=True, return_counts=True
+    )
+    finals = [None, *(final_answer(str(text)) for text in answers.classes)]
+    said = [(pair // span, finals[pair % span]) for pair in pairs.tolist()]
+    counts: dict[int, Counter[str]] = defaultdict(Counter)
+    for (row, final), count in zip(said, times.tolist(), strict=True):
+        if final is not None:
+            counts[row][final] += count
+    spelling = {row: representatives(of_item) for row, of_item in counts.items()}
+
+    code_of: dict[str, int] = {}
+
+    def code(text: str | None) -> int:
+        return BLANK if text is None else code_of.setdefault(text, len(code_of))
+
+    merged = np.array([code(final and spelling[row][final]) for row, final in said])
+    truth = None if answers.truth is None else answers.truth.copy()
+    for row in np.flatnonzero(answers.has_truth).tolist() if truth is not None else ():
+        assert truth is not None
+        right, given = finals[int(truth[row]) + 1] or "", spelling.get(row, {})
+        truth[row] = code(given.get(same_as(right, given) or "", right))
+    values = merged[pair_of_entry].reshape(codes.shape).astype(code_type(2 * len(code_of) + 1))
+    return replace(answers, grid=grid.map(lambda _: values), classes=tuple(code_of), truth=truth)

@@ -1,0 +1,129 @@
+"""From a table of problems to the solver's work, and from that work to recorded answers."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from crowdwise.api.asking.survey import Survey
+from crowdwise.core.answers import Answers
+from crowdwise.core.errors import InputError
+from crowdwise.core.grid import BLANK, LongGrid
+from crowdwise.core.kinds import Kind
+from crowdwise.equivalence.programs import Tests
+from crowdwise.files import with_truth
+from crowdwise.files.column import as_text
+from crowdwise.reasoning.work import Entry, Work, grouped
+
+_NONE_PASSED = "(no program passed)"
+
+
+def work_on(survey: Survey) -> list[Work]:
+    columns = survey.questions.columns
+    has_tests = {"entry_point", "tests"} <= set(columns.columns) or "inputs" in columns.columns
+    return [
+        Work(survey.message(row), _tests(columns.row(row, named=True), row) if has_tests else None)
+        for row in range(len(survey.questions))
+    ]
+
+
+def _tests(row: dict[str, Any], position: int) -> Tests | None:
+    if row.get("entry_point") and row.get("tests"):
+        return Tests(str(row["entry_point"]), str(row["tests"]))
+    if not row.get("inputs"):
+        return None
+    inputs, outputs = (_texts(row.get(name), name, position) for name in ("inputs", "outputs"))
+    return Tests(inputs=inputs, outputs=outputs)
+
+
+def _texts(cell: Any, column: str, position: int) -> tuple[str, ...]:
+    try:
+        texts = json.loads(cell) if cell and isinstance(cell, str) else cell or []
+    except (ValueError, RecursionError):
+        texts = None
+    if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
+        raise InputError(
+            f"Problem {position + 1} has {str(cell)[:40]!r} in '{column}', which should be a JSON "
+            'list of texts, such as ["1 2", "3 4"]. Correct it, or rename the column.'
+        )
+    return tuple(texts)
+
+
+def recorded(survey: Survey, problems: Sequence[Work], *, ran_code: bool) -> Answers:
+    """A row for each chain and each meta-prediction."""
+    rows = [row for row, work in enumerate(problems) for _ in work.entries]
+    entries = [entry for work in problems for entry in work.entries]
+    values = [value for work in problems for value in _values(work)]
+    classes = tuple(sorted(set(filter(None, values))))
+    code_of = {answer: code for code, answer in enumerate(classes)}
+    sources = [*(model.alias for model in survey.models), *(entry.source for entry in entries)]
+    column_of = {alias: column for column, alias in enumerate(dict.fromkeys(sources))}
+    seen: Counter[tuple[int, str]] = Counter()
+    samples = []
+    for row, entry in zip(rows, entries, strict=True):
+        samples.append(seen[row, entry.source])
+        seen[row, entry.source] += 1
+    grid = LongGrid(
+        (len(problems), len(column_of)),
+        np.array(rows, dtype=np.intp),
+        np.array([column_of[entry.source] for entry in entries], dtype=np.intp),
+        np.array([code_of.get(value or "", BLANK) for value in values], dtype=np.int32),
+        np.array(samples, dtype=np.intp),
+        _signals(entries),
+    )
+    questions = survey.questions
+    answers = Answers(
+        Kind.TEXT,
+        questions.ids,
+        tuple(column_of),
+        grid,
+        classes,
+        facts=questions.facts,
+        original=questions.columns,
+        index=questions.index,
+        prompt=survey.fingerprint,
+        notices=survey.notices,
+    )
+    return with_truth(answers, _truth(survey, problems, ran_code))
+
+
+def _values(work: Work) -> list[str | None]:
+    """Programs are recorded as their group's first, so that a replay needn't run them."""
+    return [entry.answer for entry in work.entries] if work.tests is None else grouped(work.entries)
+
+
+def _signals(entries: Sequence[Entry]) -> dict[str, Any]:
+    def texts(values: list[str | None]) -> Any:
+        return np.array(values, dtype=object)
+
+    meta = [None if e.shares is None else json.dumps(e.shares, ensure_ascii=False) for e in entries]
+    scores = sorted({name for entry in entries for name in entry.scores})
+    signals = {"meta": texts(meta)} if any(meta) else {}
+    signals["condition"] = texts([entry.condition for entry in entries])
+    signals["tokens"] = np.array([entry.tokens for entry in entries], dtype=np.float64)
+    if any(entry.cost > 0 for entry in entries):
+        signals["cost"] = np.array([entry.cost for entry in entries])
+    signals |= {n: np.array([entry.scores.get(n, math.nan) for entry in entries]) for n in scores}
+    return signals | {"chain": texts([entry.text for entry in entries])}
+
+
+def _truth(survey: Survey, problems: Sequence[Work], ran_code: bool) -> pl.Series | None:
+    """The table's own; for a program, whichever of the sampled ones passes the tests."""
+    own = survey.questions.truth
+    if not any(work.tests for work in problems):
+        return own
+    truth = [None] * len(problems) if own is None else as_text(own).to_list()
+    for row, work in enumerate(problems):
+        if work.tests is not None:
+            pairs = zip(work.entries, _values(work), strict=True)
+            passing = (
+                value for entry, value in pairs if entry.behaviour and entry.behaviour.passed
+            )
+            truth[row] = next(passing, _NONE_PASSED) if ran_code and work.tests.can_grade else None
+    return pl.Series("truth", truth, pl.String)

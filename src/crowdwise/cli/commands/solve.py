@@ -1,0 +1,152 @@
+"""`crowdwise solve`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from crowdwise.cli import options
+
+Problems = Annotated[str, Argument(metavar="PROBLEMS", help="A table with a question column.")]
+Samples = Annotated[int, Option(metavar="N", help="The most chains for a problem.")]
+AllSamples = Annotated[
+    bool, Option("--all-samples", help="Draw them all, even once it is settled.")
+]
+Meta = Annotated[
+    int, Option(metavar="K", help="Predictions of the others' answers. The warning needs them.")
+]
+MetaModels = Annotated[
+    list[str] | None,
+    Option(
+        "--meta-model", metavar="MODEL", help="Who makes those, if not the solvers. Repeatable."
+    ),
+]
+Conditions = Annotated[
+    str | None,
+    Option(
+        metavar="A,B", help="How to ask for them: none, naive, expert, random, partial, prefix."
+    ),
+]
+Search = Annotated[
+    bool, Option("--search", help="Spend more on split and suspect votes, by searching prefixes.")
+]
+Baseline = Annotated[
+    str | None, Option(metavar="NAME", help="beam or prefix-consensus, in place of sampling.")
+]
+Scorer = Annotated[
+    str | None, Option(metavar="MODEL|rollouts", help="Give each chain or step a reward.")
+]
+Tokens = Annotated[
+    int | None, Option(metavar="BUDGET", help="The most tokens for the whole run, with prompts.")
+]
+RunCode = Annotated[
+    bool, Option("--run-code", help="Run the models' programs in a sandbox, to compare outputs.")
+]
+
+
+def command(
+    problems: Problems,
+    models: options.Models = None,
+    output: options.Output = None,
+    samples: Samples = 32,
+    all_samples: AllSamples = False,
+    meta: Meta = 8,
+    meta_models: MetaModels = None,
+    conditions: Conditions = None,
+    search: Search = False,
+    baseline: Baseline = None,
+    scorer: Scorer = None,
+    tokens: Tokens = None,
+    budget: options.Dollars = None,
+    run_code: RunCode = False,
+    method: options.MethodName = None,
+    truth: options.Truth = None,
+    no_truth: options.NoTruth = False,
+    record: options.Record = None,
+    keep: options.Keep = False,
+    save: options.Save = None,
+    using: options.Using = None,
+    prompt: options.Prompt = None,
+    system: options.System = None,
+    temperature: options.Temperature = None,
+    max_tokens: options.MaxTokens = None,
+    logprobs: options.Logprobs = False,
+    cache: options.CacheFolder = None,
+    panel: options.Panel = None,
+    item: options.Item = None,
+    encoding: options.Encoding = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Solve hard problems by sampling, and warn of a wrong consensus.
+
+    \b
+    Examples:
+      crowdwise solve problems.jsonl -m ollama:qwen3 --tokens 500000 -o answers.csv
+      crowdwise solve problems.jsonl -m ollama:qwen3 --all-samples --record chains.csv
+    """
+    from crowdwise.api.asking.survey import Survey, Wording
+    from crowdwise.api.solving.attempt import Attempt, Effort
+    from crowdwise.cli.asking import keep_partial
+    from crowdwise.cli.combining import Combining
+    from crowdwise.core.errors import Incomplete
+    from crowdwise.files import check_table_path, read_questions, write_answers, write_table
+    from crowdwise.report.terminal import plain, show
+
+    combining = Combining(
+        truth=truth,
+        no_truth=no_truth,
+        method=method,
+        output=output,
+        keep=keep,
+        save=save,
+        using=using,
+        panel=panel,
+    )
+    combining.check([problems], record)
+    check_table_path(record)
+    wording = Wording(
+        prompt=prompt,
+        system=system,
+        kind="text",
+        panel=panel,
+        temperature=temperature,
+        max_tokens=max_tokens,
+        samples=samples,
+        logprobs=logprobs,
+        seed=seed,
+    )
+    effort = Effort(
+        meta=meta,
+        meta_models=meta_models,
+        conditions=conditions,
+        all_samples=all_samples,
+        search=search,
+        baseline=baseline,
+        scorer=scorer,
+        run_code=run_code,
+        method=method or "auto",
+        tokens=tokens,
+        budget=budget,
+        cache=cache,
+        panel=panel,
+    )
+    survey = Survey.of(read_questions(problems, item=item, encoding=encoding), models, wording)
+    attempt = Attempt(survey, effort, combining.truth_argument, combining.saved)
+    try:
+        try:
+            verdicts = attempt.run()
+        except KeyboardInterrupt:
+            raise attempt.incomplete("Interrupted.") from None
+    except Incomplete as stop:
+        so_far = stop.partial.to_polars()
+        show([plain(attempt.summary())])
+        if output is not None:
+            keep_partial(lambda path: write_table(so_far, path), output)
+        if record is not None:
+            keep_partial(lambda path: write_answers(attempt.answers(), path), record)
+        raise
+    if record is not None:
+        write_answers(attempt.answers(), record)
+    combining.deliver(verdicts)
+    show([plain(attempt.summary())])

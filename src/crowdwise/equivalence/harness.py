@@ -1,0 +1,89 @@
+"""Runs inside the sandbox: calls a candidate on the tests' inputs, and prints what came of it.
+
+It is sent as text, so it imports nothing of ours.
+"""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import hashlib
+import io
+import json
+import random
+import sys
+from collections.abc import Callable
+from typing import Any
+
+
+class _WithoutAssertions(ast.NodeTransformer):
+    """`assert f(x) == y` becomes a plain expression, so that expected values play no part."""
+
+    def visit_Assert(self, node: ast.Assert) -> ast.AST:
+        guarded = ast.parse("try: pass\nexcept Exception: pass").body[0]
+        assert isinstance(guarded, ast.Try)
+        guarded.body = [ast.Expr(node.test)]
+        return guarded
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value + 0:.9g}"
+    if isinstance(value, set | frozenset):
+        return "{" + ",".join(sorted(map(_written, value))) + "}"
+    if isinstance(value, dict):
+        return "{" + ",".join(sorted(map(_written, value.items()))) + "}"
+    if isinstance(value, list | tuple):
+        return f"{type(value).__name__}({','.join(map(_written, value))})"
+    return repr(value)
+
+
+def _call_function(code: str, tests: str, entry_point: str) -> tuple[list[str | None], bool]:
+    results: list[str | None] = []
+    names: dict[str, Any] = {"__name__": "candidate"}
+    exec(code, names)
+    candidate: Callable[..., Any] = names[entry_point]
+
+    def recorded(*arguments: Any, **options: Any) -> Any:
+        try:
+            value = candidate(*arguments, **options)
+        except Exception:
+            results.append(None)
+            return None
+        results.append(_written(value))
+        return value
+
+    def check(tree: ast.Module, function: Callable[..., Any]) -> bool:
+        random.seed(0)
+        scope = {**names, entry_point: function}
+        try:
+            exec(compile(ast.fix_missing_locations(tree), "tests", "exec"), scope)
+            scope.get("check", id)(function)
+        except Exception:
+            return False
+        return True
+
+    check(_WithoutAssertions().visit(ast.parse(tests)), recorded)
+    return results, check(ast.parse(tests), candidate)
+
+
+def _run_script(code: str, given: str) -> str | None:
+    sys.stdin, printed = io.TextIOWrapper(io.BytesIO(given.encode())), io.StringIO()
+    try:
+        with contextlib.redirect_stdout(printed), contextlib.suppress(SystemExit):
+            exec(code, {"__name__": "__main__"})
+    except Exception:
+        return None
+    return " ".join(printed.getvalue().split())
+
+
+def report(job: dict[str, Any]) -> None:
+    with contextlib.redirect_stdout(io.StringIO()):
+        if job["entry_point"]:
+            results, passed = _call_function(job["code"], job["tests"], job["entry_point"])
+        else:
+            results = [_run_script(job["code"], given) for given in job["inputs"]]
+            passed = results == [" ".join(expected.split()) for expected in job["outputs"]]
+    if any(result is not None for result in results):
+        digest = hashlib.sha256(json.dumps(results).encode()).hexdigest()
+        print("\n" + json.dumps([digest, passed]))

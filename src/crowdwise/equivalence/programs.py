@@ -1,0 +1,56 @@
+"""Programs are the same answer if they give the same outputs on the test inputs."""
+
+from __future__ import annotations
+
+import json
+import re
+import textwrap
+from dataclasses import asdict, dataclass
+from importlib import resources
+from typing import NamedTuple
+
+from crowdwise.equivalence.extraction import last_code_block
+from crowdwise.equivalence.sandbox import run_python
+
+
+class Behaviour(NamedTuple):
+    signature: str
+    """From the outputs alone. What the tests expect has no part in it."""
+    passed: bool
+
+
+@dataclass(frozen=True)
+class Tests:
+    """Python that calls `entry_point`; or else texts for standard input, and what to print."""
+
+    entry_point: str = ""
+    tests: str = ""
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+
+    @property
+    def can_grade(self) -> bool:
+        return "assert" in self.tests or bool(self.outputs)
+
+    def behaviour_of(self, code: str, question: str) -> Behaviour | None:
+        """None if it crashes on every input, or breaks one of the sandbox's limits."""
+        job = {**asdict(self), "code": self._completed(code, question)}
+        harness = resources.files(__package__).joinpath("harness.py").read_text("utf-8")
+        printed = run_python(f"{harness}\nreport(json.loads({json.dumps(job)!r}))") or ""
+        found = re.search(r'\["([0-9a-f]{64})", (true|false)\]\n$', printed)
+        return None if found is None else Behaviour(found[1], found[2] == "true")
+
+    def _completed(self, code: str, question: str) -> str:
+        """A question that is itself Python supplies the imports, and the head of a bare body."""
+        definition = re.compile(rf"^def {re.escape(self.entry_point)}\(", re.MULTILINE)
+        if not self.entry_point or not definition.search(question) or "```" in question:
+            return code
+        if definition.search(code):
+            return f"try: exec({question!r})\nexcept SyntaxError: pass\nexec({code!r})"
+        return f"{question.rstrip()}\n{textwrap.indent(textwrap.dedent(code), '    ')}"
+
+
+def code_in(reply: str) -> str | None:
+    """The reply's code block, or the reply itself if it is bare code."""
+    is_bare = "```" not in reply and re.search(r"^\s*(?:def|return|import|print)\b", reply, re.M)
+    return last_code_block(reply) or (reply if is_bare else None)

@@ -1,0 +1,1 @@
+"""Solving hard problems: sampling chains, predicting the crowd, and searching from prefixes."""

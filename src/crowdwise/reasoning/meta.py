@@ -1,0 +1,76 @@
+"""Asking a model how other solvers would answer, and reading what it says.
+
+Every prompt starts with the problem, which providers can cache. None shows a sampled answer.
+"""
+
+from __future__ import annotations
+
+import random
+import re
+
+from crowdwise.equivalence import final_answer
+
+CONDITIONS = ("none", "naive", "expert", "random", "partial", "prefix")
+USUAL_CONDITIONS = CONDITIONS[:3]
+
+_PERSONAS = {
+    "naive": "You are a hurried beginner who trusts first impressions.",
+    "expert": "You are an expert who has marked thousands of solutions and knows the usual traps.",
+}
+_STRANGERS = (
+    *("a nurse", "a bus driver", "a retired judge", "a chef", "a poet", "a farmer"),
+    *("a ten-year-old", "an accountant", "a sailor", "a librarian", "a football coach"),
+)
+_REQUEST = (
+    "Many solvers each attempt this on their own. Don't solve it for me: predict which final "
+    "answers they give, wrong ones included, and what share of them gives each. Reply with only "
+    "a JSON object that maps each likely answer to its percentage."
+)
+_PAIR = re.compile(
+    r"""(?:"((?:[^"\\\n]|\\.){1,200})"|'([^'\n]{1,200})'|(?:^|(?<=[{,]))[ \t*•]*(?:- )?([^\n:{},"]{1,80}?))"""
+    r"""\s*:\s*["']?(\d+(?:\.\d+)?|\.\d+)\s*(%?)["']?(?=[ \t]*(?:[,}]|$))""",
+    re.MULTILINE,
+)
+_FIELD_NAMES = re.compile(r"(?i)(?:final[ _])?answers?|percent(?:age)?s?|share|probability|total")
+
+
+def meta_prompt(problem: str, condition: str, draw: int, opening: str = "") -> str:
+    """`opening` is the start of a solution that the solvers are said to continue."""
+    chooser = random.Random(f"{draw}{problem}")
+    if condition == "partial":
+        problem = _with_a_part_withheld(problem, chooser)
+    parts = [problem]
+    if opening:
+        parts.append(f"Every solver's work starts like this:\n{opening.strip()}")
+    if condition == "random":
+        parts.append(f"You are {chooser.choice(_STRANGERS)}.")
+    return "\n\n".join(filter(None, [*parts, _PERSONAS.get(condition), _REQUEST]))
+
+
+def _with_a_part_withheld(problem: str, chooser: random.Random) -> str:
+    """A sentence, but not the last, which asks the question; or else a fifth of the words."""
+    parts = re.split(r"(?<=[.?!]) +", problem)
+    length = 1
+    if len(parts) < 2:
+        parts = problem.split(" ")
+        length = max(len(parts) // 5, 1)
+    start = chooser.randrange(max(len(parts) - length, 1))
+    parts[start : start + length] = ["[a part that only the solvers see]"]
+    return " ".join(parts)
+
+
+def read_shares(reply: str) -> dict[str, float]:
+    """Each predicted answer's share, from JSON or from lines such as `12: 40%`. Empty if none."""
+    pairs = []
+    for double, single, bare, number, percent in _PAIR.findall(reply[-4000:]):
+        # Not decoded as JSON, which would read the start of \frac as a form feed.
+        answer = final_answer((double or single or bare).replace("\\\\", "\\").replace('\\"', '"'))
+        if answer and not _FIELD_NAMES.fullmatch(answer):
+            pairs.append((answer, float(number), bool(percent)))
+    in_percent = any(percent or number > 1 for _, number, percent in pairs)
+    shares = {answer: number / (100 if in_percent else 1) for answer, number, _ in pairs if number}
+    total = sum(shares.values())
+    # Far from a whole, the numbers are something else, such as the answers themselves.
+    if not 0.5 <= total <= 1.5:
+        return {}
+    return {answer: round(share / max(total, 1), 4) for answer, share in shares.items()}

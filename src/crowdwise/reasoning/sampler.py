@@ -1,0 +1,142 @@
+"""The calls that solving makes. Each gives an `Entry`, or None if it couldn't be made."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+import os
+from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from crowdwise.equivalence.extraction import fenced, final_answer
+from crowdwise.equivalence.programs import code_in
+from crowdwise.models.budget import BudgetSpent
+from crowdwise.models.client import Client
+from crowdwise.models.failures import CallFailed, Fault, ModelDown
+from crowdwise.models.messages import Reply, Request, Stop
+from crowdwise.models.model import Model
+from crowdwise.models.parsing import is_refusal
+from crowdwise.reasoning.meta import meta_prompt, read_shares
+from crowdwise.reasoning.token_scores import TOP_TOKENS, token_scores
+from crowdwise.reasoning.work import Entry, Work
+
+_SOLVE = (
+    "Work through it step by step. End with your final answer, alone, between <answer> and "
+    "</answer>."
+)
+_WRITE_CODE = "Think it through, then end with the complete Python code in one code block."
+_GO_ON = "A solution starts as follows. Go on from where it stops, without repeating it."
+
+Result = TypeVar("Result")
+
+
+@dataclass(eq=False)
+class Sampler:
+    client: Client
+    system: str | None = None
+    seed: int = 0
+    logprobs: bool = False
+    run_code: bool = False
+    on_call: Callable[[Model], None] = lambda model: None
+    is_spent: bool = False
+    """Whether the budget of tokens has turned a call down."""
+    obstacles: dict[str, str] = field(default_factory=dict)
+    """For each model with calls that a rerun might get, why they are missing."""
+    rejections: dict[str, str] = field(default_factory=dict)
+    quoted: set[str] = field(default_factory=set)
+    """The models that can't continue a prefix, and were shown it instead."""
+    _cores: asyncio.Semaphore = field(
+        default_factory=lambda: asyncio.Semaphore(os.cpu_count() or 1)
+    )
+
+    async def chain(
+        self, work: Work, model: Model, draw: int, prefix: str = "", condition: str = "sample"
+    ) -> Entry | None:
+        """A whole chain, from the start or from the end of `prefix`."""
+        entry = await self.part(work, model, draw, prefix, condition)
+        if entry is not None and not entry.was_cut_off:
+            await self.conclude(work, entry)
+        return entry
+
+    async def part(
+        self, work: Work, model: Model, draw: int, prefix: str, condition: str, **limits: Any
+    ) -> Entry | None:
+        """More of a chain, up to a `stop` or `max_tokens`. Its answer is not read."""
+        text = f"{work.question.text}\n\n{_WRITE_CODE if work.tests else _SOLVE}"
+        # Some servers refuse a prefill that ends in white space.
+        prefill = prefix.rstrip() if model.provider == "anthropic" else prefix
+        if prefix and not model.can_prefill:
+            self.quoted.add(model.alias)
+            text, prefill = f"{text}\n\n{_GO_ON}\n\n{prefix}", ""
+        top = TOP_TOKENS if self.logprobs else None
+        request = self._request(work, text, draw, prefill=prefill, logprobs=top, **limits)
+        if (reply := await self._call(model, request)) is None:
+            return None
+        entry = _entry(model, condition, (prefill or prefix) + reply.text, reply)
+        entry.was_cut_off = reply.stop is not Stop.END or is_refusal(reply)
+        entry.scores = token_scores(reply)
+        return entry
+
+    async def conclude(self, work: Work, entry: Entry) -> None:
+        """Read a finished chain's answer. A program that can't run has none."""
+        text = Reply(entry.text).visible_text
+        if work.tests is None:
+            answer = final_answer(text)
+            entry.answer = answer if answer and (answer != text or len(text) < 200) else None
+        elif code := code_in(text):
+            if self.run_code:
+                async with self._cores:
+                    run = work.tests.behaviour_of
+                    entry.behaviour = await asyncio.to_thread(run, code, work.question.text)
+            entry.answer = fenced(code) if entry.behaviour or not self.run_code else None
+
+    async def prediction(
+        self, work: Work, model: Model, draw: int, condition: str, opening: str = ""
+    ) -> Entry | None:
+        text = meta_prompt(work.question.text, condition, draw, opening)
+        if (reply := await self._call(model, self._request(work, text, draw))) is None:
+            return None
+        entry = _entry(model, condition, reply.text, reply)
+        entry.shares = read_shares(reply.visible_text) if reply.stop is Stop.END else {}
+        return entry
+
+    async def _call(self, model: Model, request: Request) -> Reply | None:
+        return await self.attempt(model, self.client.complete(model, request))
+
+    async def attempt(self, model: Model, call: Coroutine[Any, Any, Result]) -> Result | None:
+        if self.is_spent:
+            call.close()
+            return None
+        try:
+            result = await call
+        except BudgetSpent as spent:
+            if self.client.budget.is_short_of_dollars:
+                self.obstacles[model.alias] = str(spent)
+            else:
+                self.is_spent = True
+            return None
+        except CallFailed as failure:
+            is_for_good = failure.fault is Fault.REQUEST and not isinstance(failure, ModelDown)
+            (self.rejections if is_for_good else self.obstacles)[model.alias] = str(failure)
+            return None
+        self.on_call(model)
+        return result
+
+    def _request(self, work: Work, text: str, draw: int, **settings: Any) -> Request:
+        message = replace(work.question, text=text)
+        return Request((message,), self.system, seed=self.seed, sample=draw, **settings)
+
+
+def _entry(model: Model, condition: str, text: str, reply: Reply) -> Entry:
+    cost = math.nan if reply.cost is None else reply.cost
+    return Entry(model.alias, condition, text, reply.tokens, cost)
+
+
+def arrived(entries: Sequence[Entry | None]) -> list[Entry]:
+    return [entry for entry in entries if entry is not None]
+
+
+def in_turn(models: Sequence[Model], number: int) -> tuple[Model, int]:
+    """Whose turn the call with this number is, and which of that model's draws."""
+    return models[number % len(models)], number // len(models)

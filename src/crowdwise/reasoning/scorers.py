@@ -1,0 +1,72 @@
+"""Step scorers: how likely the start of a solution, or a whole one, is to be right."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from crowdwise.core.kinds import Kind
+from crowdwise.models.model import Model
+from crowdwise.models.polling import Poll
+from crowdwise.models.task import Task
+from crowdwise.reasoning.sampler import Sampler, arrived, in_turn
+from crowdwise.reasoning.search import explore
+from crowdwise.reasoning.steps import cut_after, states_an_answer
+from crowdwise.reasoning.work import Entry, Work, grouped
+
+_ROLLOUTS = 8
+_IS_RIGHT = "{problem}\n\nA solution so far:\n{solution}\n\nIs every step of it correct?"
+
+
+class Scorer(Protocol):
+    async def __call__(self, sampler: Sampler, work: Work, entry: Entry) -> float | None:
+        """From 0 to 1. What it spends is added to the record."""
+
+
+@dataclass(frozen=True)
+class Judge:
+    """A reward model in this process, or any chat model that is asked about the steps."""
+
+    model: Model
+
+    async def __call__(self, sampler: Sampler, work: Work, entry: Entry) -> float | None:
+        text = _IS_RIGHT.format(problem=work.question.text, solution=entry.text.strip())
+        poll = Poll(Task(Kind.PROBABILITY), seed=sampler.seed)
+        asking = poll.vote(sampler.client, self.model, replace(work.question, text=text))
+        if (vote := await sampler.attempt(self.model, asking)) is None:
+            return None
+        entry.tokens += vote.tokens
+        entry.cost += vote.cost
+        return None if vote.value is None else float(vote.value)
+
+
+@dataclass(frozen=True)
+class Rollouts:
+    """Math-Shepherd's soft value, with the plain chains' plurality where it has the true answer."""
+
+    models: Sequence[Model]
+
+    async def __call__(self, sampler: Sampler, work: Work, entry: Entry) -> float | None:
+        plain = [chain for chain in work.entries if chain.condition == "sample"]
+        if not plain:
+            turns = (in_turn(self.models, n) for n in range(_ROLLOUTS))
+            plain = arrived([await sampler.chain(work, *turn) for turn in turns])
+            work.chains += plain
+        # A chain that has given its answer would only repeat it.
+        is_whole = states_an_answer(entry.text) or entry.answer is not None
+        prefix = cut_after(entry.text, 0, 0.5) if is_whole else entry.text
+        if prefix is None:
+            return None
+        node = await explore(sampler, work, prefix, self.models, (), _ROLLOUTS)
+        work.set_aside += [replace(chain, condition="pruned") for chain in node.completions]
+        answers = grouped([*plain, *node.completions])
+        given, reached = list(filter(None, answers[: len(plain)])), answers[len(plain) :]
+        return (
+            reached.count(max(given, key=given.count)) / len(reached) if given and reached else None
+        )
+
+
+async def score(scorer: Scorer, sampler: Sampler, work: Work, entry: Entry) -> None:
+    if (reward := await scorer(sampler, work, entry)) is not None:
+        entry.scores["reward"] = reward

@@ -1,0 +1,93 @@
+"""Spending more on a doubtful problem: a search over prefixes, and chains that start differently."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from crowdwise.models.model import Model
+from crowdwise.models.running import together
+from crowdwise.reasoning.sampler import Sampler, arrived, in_turn
+from crowdwise.reasoning.steps import cut_after
+from crowdwise.reasoning.work import Entry, Tally, Work, grouped
+
+_DEPTH, _BRANCHES, _KEPT = 2, 4, 2
+_COMPLETIONS, _PREDICTIONS = 4, 2
+_OPENINGS = (
+    "The obvious approach may be a trap, so first I will list exactly what is given and asked.",
+    "I will work backwards from what is asked.",
+    "I will try a smaller case first, and see what it teaches.",
+    "First I will estimate the result roughly, so that I can check it later.",
+    "I will name each unknown and write down how they are related.",
+    "A common mistake here would be",
+    "I will solve this in two different ways and compare them.",
+    "Let me reread the wording for a detail that is easy to miss.",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    prefix: str
+    completions: list[Entry]
+    predictions: list[Entry]
+
+    @property
+    def tally(self) -> Tally:
+        return Tally.of(self.completions, self.predictions)
+
+
+async def explore(
+    sampler: Sampler,
+    work: Work,
+    prefix: str,
+    models: Sequence[Model],
+    predictors: Sequence[Model],
+    completions: int = _COMPLETIONS,
+) -> Node:
+    """Where a prefix leads, and where it is predicted to lead."""
+    chains = await together(
+        sampler.chain(work, *in_turn(models, n), prefix, "search") for n in range(completions)
+    )
+    predictions = await together(
+        sampler.prediction(work, *in_turn(predictors, n), "node", prefix)
+        for n in range(_PREDICTIONS if predictors else 0)
+    )
+    return Node(prefix, arrived(chains), arrived(predictions))
+
+
+async def search(
+    sampler: Sampler, work: Work, models: Sequence[Model], predictors: Sequence[Model]
+) -> None:
+    """Branch, value each branch, and go deeper from the best. Only their completions vote."""
+    frontier = [Node("", list(work.chains), [])]
+    for depth in range(_DEPTH):
+        prefixes = _branches(frontier, share=1 / (_DEPTH + 1 - depth))
+        nodes = await together(explore(sampler, work, p, models, predictors) for p in prefixes)
+        frontier = sorted(nodes, key=lambda node: -node.tally.value)[:_KEPT]
+        for node in nodes:
+            work.set_aside += node.predictions
+            if node in frontier:
+                work.chains += node.completions
+            else:
+                work.set_aside += [replace(c, condition="pruned") for c in node.completions]
+
+
+def _branches(frontier: Sequence[Node], share: float) -> list[str]:
+    """Longer prefixes, first from chains whose answers differ."""
+    ranked: dict[str, int] = {}
+    for node in frontier:
+        answers = grouped(node.completions)
+        for position, chain in enumerate(node.completions):
+            if answers[position] and (prefix := cut_after(chain.text, len(node.prefix), share)):
+                ranked.setdefault(prefix, answers[:position].count(answers[position]))
+    return sorted(ranked, key=ranked.__getitem__)[:_BRANCHES]
+
+
+async def diversify(sampler: Sampler, work: Work, models: Sequence[Model], count: int) -> None:
+    """Chains that are made to begin in different ways."""
+    work.chains += arrived(
+        await together(
+            sampler.chain(work, *in_turn(models, n), _OPENINGS[n % len(_OPENINGS)], "diversified")
+            for n in range(count)
+        )
+    )

@@ -1,0 +1,147 @@
+"""The order in which tokens are spent: in rounds over all problems, votes before anything else."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from crowdwise.core.errors import InputError, unknown_name
+from crowdwise.methods.text.stopping import votes_to_settle
+from crowdwise.models.model import Model
+from crowdwise.models.running import for_each
+from crowdwise.reasoning import baselines, meta, search
+from crowdwise.reasoning.sampler import Sampler, in_turn
+from crowdwise.reasoning.scorers import Scorer, score
+from crowdwise.reasoning.steps import cut_after
+from crowdwise.reasoning.work import Entry, Work
+
+BASELINES = ("beam", "prefix-consensus")
+_AT_ONCE = 256
+
+Job = TypeVar("Job")
+
+
+@dataclass(frozen=True)
+class Plan:
+    models: Sequence[Model]
+    predictors: Sequence[Model]
+    samples: int = 32
+    meta: int = 8
+    conditions: Sequence[str] = meta.USUAL_CONDITIONS
+    stop_early: bool = True
+    search: bool = False
+    baseline: str | None = None
+    scorer: Scorer | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.meta <= 1000:
+            raise InputError(f"--meta must be from 0 to 1,000, not {self.meta}.")
+        for condition in self.conditions or [""]:
+            if condition not in meta.CONDITIONS:
+                raise unknown_name("condition", condition, meta.CONDITIONS)
+        if self.baseline not in (None, *BASELINES):
+            raise unknown_name("baseline", self.baseline, BASELINES)
+        if self.baseline and self.search:
+            raise InputError("--baseline takes the place of --search. Drop one of them.")
+        if self.baseline == "beam" and self.scorer is None:
+            raise InputError("Beam search needs --scorer: a model, or 'rollouts'.")
+
+
+class Solver:
+    def __init__(self, plan: Plan, sampler: Sampler, problems: Sequence[Work]) -> None:
+        self.plan, self.sampler, self.problems = plan, sampler, problems
+
+    async def run(self) -> None:
+        plan = self.plan
+        if plan.baseline is not None:
+            await _each(self.problems, self._by_baseline)
+        else:
+            while await self._sample_a_round():
+                pass
+        await self._predict()
+        if plan.search:
+            await self._search()
+        if plan.scorer is not None and plan.baseline != "beam":
+            await _each(self.problems, self._score)
+
+    async def _sample_a_round(self) -> bool:
+        """The fewest chains that could settle each problem, every problem's first one first."""
+        wanted = {
+            work: range(work.drawn, work.drawn + self._missing(work)) for work in self.problems
+        }
+        jobs = sorted(
+            ((n, work) for work, ns in wanted.items() for n in ns), key=lambda job: job[0]
+        )
+        found: dict[tuple[int, Work], Entry | None] = {}
+
+        async def sample(job: tuple[int, Work]) -> None:
+            found[job] = await self.sampler.chain(job[1], *in_turn(self.plan.models, job[0]))
+
+        try:
+            await _each(jobs, sample)
+        finally:  # An interrupted round keeps what it got.
+            for job in jobs:
+                job[1].drawn += 1
+                job[1].chains += filter(None, [found.get(job)])
+        return bool(jobs) and not self.sampler.is_spent
+
+    def _missing(self, work: Work) -> int:
+        remaining, n_models = self.plan.samples - work.drawn, len(self.plan.models)
+        if not self.plan.stop_early:
+            return remaining
+        needed = votes_to_settle(map(int, work.tally.votes), remaining)
+        # Whole turns, so that every model has the same say.
+        return min(-(-needed // n_models) * n_models, remaining)
+
+    async def _predict(self) -> None:
+        """Not for programs, whose outputs nobody could foretell."""
+        plan = self.plan
+
+        async def predict(work: Work, number: int) -> None:
+            condition = plan.conditions[number % len(plan.conditions)]
+            model = plan.predictors[number // len(plan.conditions) % len(plan.predictors)]
+            start = work.chains[number % len(work.chains)].text
+            opening = (cut_after(start, 0, 1 / 3) or "") if condition == "prefix" else ""
+            entry = await self.sampler.prediction(work, model, number, condition, opening)
+            found[work, number] = entry
+
+        found: dict[tuple[Work, int], Entry | None] = {}
+        answered = [work for work in self.problems if work.tests is None and work.tally.answers]
+        jobs = [(work, number) for number in range(plan.meta) for work in answered]
+        try:
+            await _each(jobs, lambda job: predict(*job))
+        finally:
+            for job in jobs:
+                job[0].predictions += filter(None, [found.get(job)])
+
+    async def _search(self) -> None:
+        """Search where the vote is split or suspect. The suspect also get the samples saved."""
+        plan, sampler = self.plan, self.sampler
+        suspect = [work for work in self.problems if work.tally.is_suspect]
+        split = [work for work in self.problems if work.chains and not work.tally.has_consensus]
+        saved = sum(plan.samples - work.drawn for work in self.problems)
+        extra = min(saved // max(len(suspect), 1), plan.samples)
+
+        async def deepen(work: Work) -> None:
+            predictors = plan.predictors if plan.meta and work.tests is None else ()
+            await search.search(sampler, work, plan.models, predictors)
+
+        await _each(suspect, lambda work: search.diversify(sampler, work, plan.models, extra))
+        await _each([*suspect, *split], deepen)
+
+    async def _by_baseline(self, work: Work) -> None:
+        plan = self.plan
+        if plan.baseline == "beam" and plan.scorer is not None:
+            await baselines.beam_search(self.sampler, work, plan.models, plan.samples, plan.scorer)
+        else:
+            await baselines.prefix_consensus(self.sampler, work, plan.models, plan.samples)
+
+    async def _score(self, work: Work) -> None:
+        for chain in list(work.chains):
+            if chain.answer and self.plan.scorer is not None:
+                await score(self.plan.scorer, self.sampler, work, chain)
+
+
+async def _each(jobs: Iterable[Job], work: Callable[[Job], Awaitable[None]]) -> None:
+    await for_each(jobs, work, width=_AT_ONCE)

@@ -1,0 +1,103 @@
+"""A problem, and everything that has been written about it so far."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from crowdwise.core.arrays import Floats
+from crowdwise.equivalence import representatives, same_as
+from crowdwise.equivalence.programs import Behaviour, Tests
+from crowdwise.methods.candidates import SHRINKAGE, surprise
+from crowdwise.methods.text.surprising import CONSENSUS, STRENGTH
+from crowdwise.models.messages import Message
+
+
+@dataclass(eq=False)
+class Entry:
+    """One row of the record: a chain, or a meta-prediction."""
+
+    source: str
+    condition: str
+    text: str
+    tokens: int
+    cost: float
+    answer: str | None = None
+    shares: dict[str, float] | None = None
+    """What a meta-prediction expects. Empty if it couldn't be read, and None for a chain."""
+    behaviour: Behaviour | None = None
+    was_cut_off: bool = False
+    scores: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Work:
+    question: Message
+    tests: Tests | None = None
+    chains: list[Entry] = field(default_factory=list)
+    """Those that vote, in the order in which they were asked for."""
+    predictions: list[Entry] = field(default_factory=list)
+    set_aside: list[Entry] = field(default_factory=list)
+    """What a search saw on its way, and doesn't count."""
+    drawn: int = 0
+    """How many plain chains were asked for, whether or not they came."""
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [*self.chains, *self.predictions, *self.set_aside]
+
+    @property
+    def tally(self) -> Tally:
+        return Tally.of(self.chains, self.predictions)
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """The distinct answers among some chains, commonest first."""
+
+    answers: list[str]
+    votes: Floats
+    surprise: Floats
+
+    @classmethod
+    def of(cls, chains: Sequence[Entry], predictions: Iterable[Entry] = ()) -> Tally:
+        counts = dict(Counter(filter(None, grouped(chains))).most_common())
+        votes, predicted = np.array(list(counts.values()), float), dict.fromkeys(counts, 0.0)
+        read = [entry.shares for entry in predictions if entry.shares]
+        for answer, share in (pair for shares in read for pair in shares.items()):
+            if same := same_as(answer, counts):
+                predicted[same] += share / len(read)
+        found = surprise(votes, votes.sum(), np.array(list(predicted.values())), SHRINKAGE)
+        return cls(list(counts), votes, found if read else 0 * votes)
+
+    @property
+    def value(self) -> float:
+        """The best answer's f·exp(λs): what a prefix that leads to these chains is worth."""
+        if not self.answers:
+            return -math.inf
+        return float((self.votes / self.votes.sum() * np.exp(STRENGTH * self.surprise)).max())
+
+    @property
+    def has_consensus(self) -> bool:
+        return bool(self.answers) and bool(self.votes[0] >= CONSENSUS * self.votes.sum())
+
+    @property
+    def is_suspect(self) -> bool:
+        return self.has_consensus and bool(self.surprise[0] < 0)
+
+
+def grouped(chains: Sequence[Entry]) -> list[str | None]:
+    """Each chain's answer as its group spells it. Programs go by how they behave."""
+    first: dict[str, str | None] = {}
+    answers = [
+        first.setdefault(chain.behaviour.signature, chain.answer)
+        if chain.behaviour
+        else chain.answer
+        for chain in chains
+    ]
+    spelling = representatives(Counter(filter(None, answers)))
+    return [answer and spelling[answer] for answer in answers]
