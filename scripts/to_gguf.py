@@ -3,6 +3,7 @@
     python scripts/to_gguf.py HuggingFaceTB/SmolLM2-135M-Instruct build/smollm2-135m.gguf
 
 The model is a name on the Hugging Face Hub, or a folder. Matrices are quantised to 8 bits.
+With --full they stay in 32, which a build that leans on BLAS runs faster in large batches.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from crowdwise.core.storage import written_whole
 QUANTISATION = gguf.GGMLQuantizationType.Q8_0
 
 
-def convert(model: str, target: Path) -> None:
+def convert(model: str, target: Path, *, full: bool = False) -> None:
     folder = Path(model)
     if not folder.is_dir():
         wanted = ["config.json", "tokenizer*.json", "model*.safetensors"]
@@ -30,9 +31,10 @@ def convert(model: str, target: Path) -> None:
     with written_whole(target) as draft:
         writer = gguf.GGUFWriter(draft, "llama")
         writer.add_name(Path(model).name)
+        writer.add_file_type(gguf.LlamaFileType.ALL_F32 if full else gguf.LlamaFileType.MOSTLY_Q8_0)
         add_architecture(writer, config)
         add_tokenizer(writer, folder, config)
-        add_weights(writer, folder, config)
+        add_weights(writer, folder, config, full)
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_tensors_to_file()
@@ -44,7 +46,6 @@ def read_json(path: Path) -> dict:
 
 
 def add_architecture(writer: gguf.GGUFWriter, config: dict) -> None:
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     writer.add_vocab_size(config["vocab_size"])
     writer.add_context_length(config["max_position_embeddings"])
@@ -79,7 +80,7 @@ def add_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: dict) -> None:
         writer.add_chat_template(template)
 
 
-def add_weights(writer: gguf.GGUFWriter, folder: Path, config: dict) -> None:
+def add_weights(writer: gguf.GGUFWriter, folder: Path, config: dict, full: bool) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     for file in sorted(folder.glob("model*.safetensors")):
@@ -89,7 +90,7 @@ def add_weights(writer: gguf.GGUFWriter, folder: Path, config: dict) -> None:
                 if (projection := name.split(".")[-2]) in heads:
                     weights = interleaved(weights, heads[projection])
                 new_name = names.get_name(name, try_suffixes=(".weight",))
-                if weights.ndim == 1:
+                if full or weights.ndim == 1:
                     writer.add_tensor(new_name, weights)
                 else:
                     packed = gguf.quantize(weights, QUANTISATION)
@@ -106,5 +107,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("model", help="a name on the Hugging Face Hub, or a folder")
     parser.add_argument("target", type=Path, help="the GGUF file to write")
+    parser.add_argument("--full", action="store_true", help="don't quantise")
     arguments = parser.parse_args()
-    convert(arguments.model, arguments.target)
+    convert(arguments.model, arguments.target, full=arguments.full)

@@ -30,6 +30,7 @@ def are_same(first, second):
         ("(D) is wrong, so (B) is correct.", "B"),
         ("The answer is (C) 42 km.", "C"),
         ("The correct answer is B, not D.", "B"),
+        ("<answer> He pays $720 in a year </answer>", "$720"),
         ("B) Paris", "B"),
         ("The answer is Paris.", "Paris"),
         ("The answer is A or B.", "A or B"),

@@ -131,7 +131,8 @@ class Votes:
         weights: Floats = heard.astype(np.float64)
         for _ in range(_ROUNDS):
             follows, n = self.correlation(self.others(weights))
-            weights = heard * np.exp(_SHARPNESS * np.nan_to_num(follows) * n / (n + _HALF_TRUST))
+            weights = np.exp(_SHARPNESS * np.nan_to_num(follows) * n / (n + _HALF_TRUST))
+            weights[~heard] = 0
         return weights
 
     @cached_property

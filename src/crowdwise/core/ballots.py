@@ -74,7 +74,7 @@ class Ballots:
         """Rows × (source, label) pairs, dense when small and sparse otherwise. Use it with `@`."""
         cells = self.cells
         shape = (self.n_rows, self.n_sources * self.n_classes)
-        column = cells.source.astype(np.int64) * self.n_classes + cells.value
+        column = self._source_and_label
         if shape[0] * shape[1] <= min(_DENSE_ENTRIES, max(16 * len(column), 10_000)):
             position = cells.row.astype(np.int64) * shape[1] + column
             flat = np.bincount(position, cells.share, shape[0] * shape[1])
@@ -91,10 +91,22 @@ class Ballots:
     def _row_and_label(self) -> Ints:
         return self.cells.row.astype(np.int64) * self.n_classes + self.cells.value
 
+    @cached_property
+    def _source_and_label(self) -> Ints:
+        return self.cells.source.astype(np.int64) * self.n_classes + self.cells.value
+
     def tally(self, weights: Floats | None = None) -> Floats:
         """Rows × classes: the weight of the sources that chose each class."""
         cells = self.cells
-        say = cells.share if weights is None else cells.share * weights[cells.source]
+        return self._tallied(
+            cells.share if weights is None else weights.take(cells.source) * cells.share
+        )
+
+    def tally_by_label(self, weights: Floats) -> Floats:
+        """The same, with a weight for each source and label."""
+        return self._tallied(weights.take(self._source_and_label) * self.cells.share)
+
+    def _tallied(self, say: Floats) -> Floats:
         flat = np.bincount(self._row_and_label, say, self.n_rows * self.n_classes)
         return flat.astype(np.float64, copy=False).reshape(self.n_rows, self.n_classes)
 
@@ -117,8 +129,18 @@ class Ballots:
     def agreement(self, mass: Floats) -> Floats:
         """For each source, the sum of `mass[row, label]` over its answers."""
         cells = self.cells
-        agreed = cells.share * mass.ravel()[self._row_and_label]
+        agreed = cells.share * self.of_each_answer(mass)
         return np.bincount(cells.source, agreed, self.n_sources).astype(np.float64, copy=False)
+
+    def agreement_by_label(self, mass: Floats) -> Floats:
+        """The same, for each source and label."""
+        agreed, size = self.cells.share * self.of_each_answer(mass), self.n_sources * self.n_classes
+        sums = np.bincount(self._source_and_label, agreed, size).astype(np.float64, copy=False)
+        return sums.reshape(self.n_sources, self.n_classes)
+
+    def of_each_answer(self, mass: Floats) -> Floats:
+        """`mass[row, label]` for each cell."""
+        return mass.ravel().take(self._row_and_label)
 
     @cached_property
     def answered(self) -> Floats:

@@ -77,3 +77,6 @@ class Method(Generic[Data]):
     needs_truth: bool = False
     needs_signal: str | None = None
     most_classes: int | None = None
+    most_sources: int | None = None
+    tables: int = 0
+    """How many tables of labels × classes it keeps for each source."""

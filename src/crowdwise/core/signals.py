@@ -11,4 +11,4 @@ UNDER = f"{PREDICTED}-under-"
 """Followed by a condition: `PREDICTED`, from that condition's meta-predictions alone."""
 
 SET_ASIDE = ("pruned", "node")
-"""The conditions of what a search saw and doesn't count: pruned chains, predictions for a prefix."""
+"""Conditions that don't count: a search's pruned chains, and its predictions for a prefix."""

@@ -109,15 +109,16 @@ def _from_statement(text: str) -> str | None:
     text = text.replace("**", "").strip()
     if _ANNOUNCED.search(text) or _PICKED.search(text):
         return _stated(text)
-    return _from_prose(text)
+    return _from_prose(text, is_sentence=True)
 
 
-def _from_prose(text: str) -> str | None:
+def _from_prose(text: str, *, is_sentence: bool = False) -> str | None:
     text = text.replace("**", "").strip()
     if (option := _OPTION.match(text)) and "\n" not in text:
         return text if _ANOTHER_OPTION.match(text, option.end()) else option[1] or option[2]
     words = len(_WORD.findall(text))
-    if "\n" not in text and (words <= 2 or (len(text) <= _LONGEST_BARE and not _VERB.search(text))):
+    is_sentence |= len(text) > _LONGEST_BARE or text.endswith(".") or bool(_VERB.search(text))
+    if "\n" not in text and (words <= 2 or not is_sentence):
         return text or None
     for sentence in reversed(re.split(r"(?<=[.!?])\s+|\n", text)[-2:]):
         if maths := list(_MATHS.finditer(sentence)):

@@ -60,7 +60,7 @@ def undecorated(answer: str) -> str:
     for _ in range(3):
         text = _WRAPPER.sub(_unwrapped, text)
     for pattern, replacement in _REWRITES:
-        text = pattern.sub(replacement, text)  # type: ignore[call-overload]
+        text = pattern.sub(replacement, text)
     return text.strip().removesuffix(".").strip()
 
 

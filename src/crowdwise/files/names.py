@@ -22,8 +22,10 @@ VALUE = (
 )
 TRUTH = ("truth", "ground_truth", "gold", "gold_label", "true_label", "y_true", "correct_answer")
 SAMPLE = ("sample", "epoch", "repeat")
-SIGNALS = ("meta", "confidence", "tokens", "reward", "cost", "condition")
-SIGNALS += ("deepconf", "self_certainty", "chain")
+SIGNALS = (
+    *("meta", "confidence", "tokens", "reward", "cost", "condition"),
+    *("deepconf", "self_certainty", "chain"),
+)
 KNOWN = frozenset((*ITEM, *SOURCE, *VALUE, *TRUTH, *ITEM_FACTS, "cutoff"))
 
 _UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")

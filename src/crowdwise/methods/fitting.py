@@ -19,6 +19,7 @@ from crowdwise.methods.validation import Trial
 
 # Labels are predicted in blocks of this many probabilities, so that many classes fit in memory.
 _BLOCK = 4_000_000
+_LARGEST_TABLE = 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +111,10 @@ def obstacle_to(method: Method[Any], problem: Problem, known: Known) -> str | No
     n_classes = problem.data.n_classes if isinstance(problem.data, Ballots) else 0
     if method.most_classes and n_classes > method.most_classes:
         return f"{name} takes {method.most_classes} classes, and there are {n_classes}. Use auto."
+    if method.most_sources and grid.n_sources > method.most_sources:
+        return f"{name} takes at most {method.most_sources:,} sources. Use auto."
+    if method.tables * n_classes * max(grid.n_sources * n_classes, grid.n_rows) > _LARGEST_TABLE:
+        return f"{name} would need too much memory for {n_classes:,} classes here. Use auto."
     return None
 
 

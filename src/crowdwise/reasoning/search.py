@@ -1,4 +1,4 @@
-"""Spending more on a doubtful problem: a search over prefixes, and chains that start differently."""
+"""Spending more on a doubtful problem: searching prefixes, and starting chains in new ways."""
 
 from __future__ import annotations
 

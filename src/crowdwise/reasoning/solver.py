@@ -10,7 +10,8 @@ from crowdwise.core.errors import InputError, unknown_name
 from crowdwise.methods.text.stopping import votes_to_settle
 from crowdwise.models.model import Model
 from crowdwise.models.running import for_each
-from crowdwise.reasoning import baselines, meta, search
+from crowdwise.reasoning import baselines, search
+from crowdwise.reasoning.meta import CONDITIONS, USUAL_CONDITIONS
 from crowdwise.reasoning.sampler import Sampler, in_turn
 from crowdwise.reasoning.scorers import Scorer, score
 from crowdwise.reasoning.steps import cut_after
@@ -28,7 +29,7 @@ class Plan:
     predictors: Sequence[Model]
     samples: int = 32
     meta: int = 8
-    conditions: Sequence[str] = meta.USUAL_CONDITIONS
+    conditions: Sequence[str] = USUAL_CONDITIONS
     stop_early: bool = True
     search: bool = False
     baseline: str | None = None
@@ -38,8 +39,8 @@ class Plan:
         if not 0 <= self.meta <= 1000:
             raise InputError(f"--meta must be from 0 to 1,000, not {self.meta}.")
         for condition in self.conditions or [""]:
-            if condition not in meta.CONDITIONS:
-                raise unknown_name("condition", condition, meta.CONDITIONS)
+            if condition not in CONDITIONS:
+                raise unknown_name("condition", condition, CONDITIONS)
         if self.baseline not in (None, *BASELINES):
             raise unknown_name("baseline", self.baseline, BASELINES)
         if self.baseline and self.search:

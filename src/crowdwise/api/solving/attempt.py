@@ -96,7 +96,7 @@ class Attempt:
             verdicts = combine(answers, method=method, seed=self.survey.poll.seed)
         else:
             verdicts = self.saved.predict(answers)
-        columns = {
+        columns: dict[str, list[Any]] = {
             "warning": [work.tally.is_suspect for work in self.problems],
             "samples": [len(work.chains) for work in self.problems],
             "tokens": [sum(entry.tokens for entry in work.entries) for work in self.problems],

@@ -1,10 +1,43 @@
 """Methods for labels. A new one is a file here and a line below."""
 
-from crowdwise.methods.labels import auto, dawid_skene, stackingnet, vote
+from crowdwise.methods.labels import (
+    accuracy_weights,
+    auto,
+    dawid_skene,
+    ebcc,
+    glad,
+    isp,
+    kos,
+    laa,
+    logistic,
+    mace,
+    mmsr,
+    sml,
+    stackingnet,
+    surprising,
+    voting,
+)
 
 METHODS = (
     auto.METHOD,
-    vote.METHOD,
+    voting.VOTE,
+    voting.MAJORITY,
+    accuracy_weights.WAWA,
     dawid_skene.METHOD,
+    glad.METHOD,
+    mace.METHOD,
+    mmsr.METHOD,
+    kos.METHOD,
+    accuracy_weights.ZENCROWD,
+    accuracy_weights.PM,
+    accuracy_weights.LA,
+    laa.METHOD,
+    ebcc.METHOD,
+    sml.METHOD,
+    accuracy_weights.LOG_ODDS,
+    logistic.METHOD,
     stackingnet.METHOD,
+    surprising.METHOD,
+    isp.OPTIMAL_WEIGHT,
+    isp.METHOD,
 )

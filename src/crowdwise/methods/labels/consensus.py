@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from crowdwise.core.arrays import Floats, ratio
+from crowdwise.core.arrays import Floats, logit, ratio
 from crowdwise.core.ballots import Ballots
 from crowdwise.core.method import Known
 from crowdwise.core.rule import winners
@@ -35,3 +35,9 @@ def balanced_accuracies(ballots: Ballots, items: Floats) -> Floats:
     seen = confusion.sum(axis=1)
     recall = ratio(np.einsum("skk->sk", confusion), seen, 0.0)
     return ratio(recall.sum(axis=1), np.count_nonzero(seen, axis=1), 0.0)
+
+
+def log_odds_weights(ballots: Ballots, accuracy: Floats) -> Floats:
+    """What a vote is worth if sources err independently and evenly: 0 at chance."""
+    weights = logit(accuracy, 1e-4) + np.log(max(ballots.n_classes - 1, 1))
+    return np.where(ballots.answered > 0, weights, 0.0)

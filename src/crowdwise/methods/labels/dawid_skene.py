@@ -37,4 +37,4 @@ def fit(
     return rule
 
 
-METHOD = Method("dawid-skene", "A confusion matrix for each source, by EM.", fit)
+METHOD = Method("dawid-skene", "A confusion matrix for each source, by EM.", fit, tables=1)

@@ -1,4 +1,4 @@
-"""The two shapes that most label methods fit: a weight for each source, or a table for each."""
+"""The shapes that most label methods fit: a weight for each source, or a table for each."""
 
 from __future__ import annotations
 
@@ -26,20 +26,28 @@ class WeightedVote(Rule[Ballots], tag="weighted-vote"):
 
 
 @dataclass(frozen=True, eq=False)
+class SignedVote(Rule[Ballots], tag="signed-vote"):
+    """softmax(the weight of the sources that chose each class)."""
+
+    weights: Floats
+
+    def predict(self, data: Ballots) -> Floats:
+        return softmax(data.tally(self.weights + 1e-6))
+
+    def source_weights(self) -> Floats:
+        return self.weights
+
+
+@dataclass(frozen=True, eq=False)
 class EvidenceTable(Rule[Ballots], tag="evidence-table"):
     """softmax(bias + the sum of `evidence[source, its label]` over the sources that answered)."""
 
     evidence: Floats
     """Sources × labels × true classes."""
     bias: Floats
-    class_shares: Floats | None = None
-    """Set when aiming at balanced accuracy, where a class wins by probability over its share."""
 
     def predict(self, data: Ballots) -> Floats:
         return softmax(self.bias + data.sum_by_row(self.evidence))
-
-    def preference(self, probabilities: Floats) -> Floats:
-        return probabilities if self.class_shares is None else probabilities / self.class_shares
 
     def source_weights(self) -> Floats:
         """How far a source's answer raises the class that it names above the others."""

@@ -10,6 +10,7 @@ clearly likelier and also put more answers right than wrong.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -86,7 +87,7 @@ def fit(grid: Grid, known: Known, settings: Settings) -> SupportedVote:
     lesson = _Lesson(Candidates.of(grid.take(known.rows)), known, grid.n_sources)
     spreads = np.array([_SHARPNESS, _DOUBT, *np.zeros(len(CUES) + grid.n_sources)])
     rule, loss = lesson.learned(spreads)
-    additions = [(slice(2 + n, 3 + n), _PULL) for n in np.flatnonzero(lesson.cues.any(axis=0))]
+    additions = [(slice(2 + n, 3 + n), _PULL) for n in range(len(CUES)) if lesson.cues[:, n].any()]
     additions += [(slice(2 + len(CUES), None), _LOG_WEIGHT)] * (grid.n_sources > 1)
     for part, spread in additions:
         wider = spreads.copy()
@@ -130,7 +131,7 @@ class _Lesson:
             excess = chances - self.right
             by_support = excess / support - found.row_total(excess) / found.row_total(support)
             say = found.say * rule.weights[cells.source]
-            gradient = [
+            gradient: list[Any] = [
                 [rule.sharpness * excess @ np.log(found.shares(support) + 1e-12)],
                 [none[self.first].sum() - self.missed.sum()],
                 excess @ self.cues,

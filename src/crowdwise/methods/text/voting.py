@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crowdwise.core.arrays import Floats, Ints, ratio, sigmoid
+from crowdwise.core.arrays import Array, Floats, Ints, ratio, sigmoid
 from crowdwise.core.grid import Grid
 from crowdwise.core.method import Known, Method, Settings
 from crowdwise.core.rule import Rule
@@ -36,7 +36,7 @@ class ChainVote(Rule[Grid], tag="chain-vote"):
         return f"each chain by its {self.signal}" if self.signal else None
 
 
-def _ranks(scores: Floats, row: Ints) -> tuple[Floats, Floats]:
+def _ranks(scores: Floats, row: Ints) -> tuple[Floats, Array]:
     """From 0 for a row's highest score, and how many in the row have one."""
     order = np.lexsort((-scores, row))
     rank = np.empty(len(row))

@@ -8,32 +8,15 @@ which are right together where the others are wrong.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from crowdwise.core.arrays import Floats, Ints, normalised, ratio
 from crowdwise.core.ballots import Ballots
 from crowdwise.core.grid import LongGrid
+from crowdwise.methods.labels.pairs import Pairs
 
 _COPY_CORRELATION = 0.8
 _FEWEST_SHARED_ITEMS = 30
-
-
-@dataclass(frozen=True, eq=False)
-class Pairs:
-    """Sources × sources: the items that both answered, and the share of those they agree on."""
-
-    shared: Floats
-    agreement: Floats
-
-    @classmethod
-    def of(cls, ballots: Ballots) -> Pairs:
-        codes = np.ascontiguousarray(ballots.grid.matrix.T)
-        answered = (codes >= 0) * ballots.count
-        shared = answered @ (codes >= 0).T
-        agreed = [(codes == own) @ items for own, items in zip(codes, answered, strict=True)]
-        return cls(shared, ratio(np.array(agreed), shared, 0.0))
 
 
 def copy_groups(ballots: Ballots, pairs: Pairs) -> Ints:

@@ -20,8 +20,9 @@ import numpy as np
 
 from crowdwise.core.arrays import Floats, Ints, logit, normalised, ratio, softmax
 from crowdwise.core.ballots import Ballots
-from crowdwise.methods.labels.auto.copies import Pairs, copy_groups, merged
+from crowdwise.methods.labels.auto.copies import copy_groups, merged
 from crowdwise.methods.labels.auto.rule import Evidence
+from crowdwise.methods.labels.pairs import Pairs
 
 # The crowd's accuracy, and its confusion matrix, weigh as much as this many of a source's answers.
 _PRIOR_ANSWERS = 5.0
