@@ -5,17 +5,42 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from crowdwise.analysis import forecasts, reasoning
 from crowdwise.analysis.context import Analysis, Context
+from crowdwise.analysis.forecasts.backtest import backtest_section
+from crowdwise.analysis.forecasts.contamination import contamination_section
+from crowdwise.analysis.forecasts.formulas import formulas_section
+from crowdwise.analysis.reasoning.sampling import sampling_section
+from crowdwise.analysis.reasoning.surprise import surprise_section
 from crowdwise.analysis.section import Section
+from crowdwise.analysis.sections.calibration import calibration_section
+from crowdwise.analysis.sections.dependence import dependence_section
+from crowdwise.analysis.sections.fairness import fairness_section
+from crowdwise.analysis.sections.growth import growth_section
+from crowdwise.analysis.sections.people import people_section
+from crowdwise.analysis.sections.pruning import pruning_section, tags_section
+from crowdwise.analysis.sections.ranks import ranking_section, suspects_section
+from crowdwise.analysis.sections.savings import savings_section
 from crowdwise.analysis.sections.verdict import verdict_section
 from crowdwise.analysis.sources import Source, source_records
 from crowdwise.core.kinds import Kind, Metric
 
 ANALYSES: tuple[Analysis, ...] = (
     verdict_section,
-    *forecasts.SECTIONS,
-    *reasoning.SECTIONS,
+    backtest_section,
+    contamination_section,
+    surprise_section,
+    ranking_section,
+    suspects_section,
+    fairness_section,
+    people_section,
+    dependence_section,
+    pruning_section,
+    tags_section,
+    savings_section,
+    sampling_section,
+    calibration_section,
+    growth_section,
+    formulas_section,
 )
 
 

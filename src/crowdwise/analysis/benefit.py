@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from crowdwise.analysis.baselines import NO_MODEL, best_source_answers, no_model, ranked_sources
+from crowdwise.analysis.comparison import paired_leads
 from crowdwise.analysis.uncertainty import LEVEL, mean_interval, permutation_p, share_interval
-from crowdwise.core.arrays import Array, Floats
+from crowdwise.core.arrays import Array, Floats, Ints
 from crowdwise.core.kinds import Kind, Metric
 from crowdwise.core.method import Known, Method
 from crowdwise.core.scoring import item_scores, item_weights
@@ -42,6 +44,10 @@ class Contender:
     low: float
     high: float
 
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.detail})" if self.detail else self.name
+
 
 @dataclass(frozen=True, eq=False)
 class Benefit:
@@ -52,6 +58,19 @@ class Benefit:
     panel: Contender
     baselines: list[tuple[Contender, Standing]]
     too_few: str | None
+
+    @cached_property
+    def truth(self) -> Floats:
+        """What every contender's `predicted` lines up with. So do `items` and `units`."""
+        return scored_truth(self.trials)
+
+    @property
+    def items(self) -> Ints:
+        return np.concatenate([np.asarray(trial.scoring.items) for trial in self.trials])
+
+    @property
+    def units(self) -> Ints | None:
+        return _clusters(self.trials)
 
     @property
     def sentence(self) -> str:
@@ -109,7 +128,7 @@ def measure_benefit(
     rivals += _picked_baselines(problem, trials, sources)
     too_few = _too_few(problem.kind, truth)
     standings = [
-        Standing.UNCLEAR if too_few else standing(problem, predicted, rival.predicted, truth)
+        Standing.UNCLEAR if too_few else _standing(problem, predicted, rival.predicted, trials)
         for rival in rivals
     ]
     baselines = list(zip(rivals, standings, strict=True))
@@ -128,14 +147,18 @@ def contender(
     return Contender(name, detail, predicted, float(scores @ weights), low, high)
 
 
-def standing(problem: Problem, ours: Array, theirs: Array, truth: Floats) -> Standing:
+def _standing(problem: Problem, ours: Array, theirs: Array, trials: list[Trial]) -> Standing:
     """Whether `ours` beats `theirs` on the same items, by a paired permutation test."""
-    metric = problem.settings.metric
-    lead = item_scores(metric, ours, truth) - item_scores(metric, theirs, truth)
-    lead = np.round(lead, 12) * item_weights(metric, truth) * (1 if metric.higher_is_better else -1)
-    if permutation_p(lead, problem.settings.seed) > 1 - LEVEL:
+    truth = scored_truth(trials)
+    parts, _ = paired_leads(problem.settings.metric, ours, theirs, truth, _clusters(trials))
+    if permutation_p(parts, problem.settings.seed) > 1 - LEVEL:
         return Standing.UNCLEAR
-    return Standing.BETTER if lead.sum() > 0 else Standing.WORSE
+    return Standing.BETTER if parts.sum() > 0 else Standing.WORSE
+
+
+def _clusters(trials: list[Trial]) -> Ints | None:
+    parts = [trial.scoring.clusters for trial in trials if trial.scoring.clusters is not None]
+    return np.concatenate(parts) if parts else None
 
 
 def _picked_baselines(

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
+from crowdwise.analysis.uncertainty import Estimate
+
 
 class Role(StrEnum):
     """Why a mark is on a chart. Views tell roles apart by shape as well as by colour."""
@@ -60,6 +62,13 @@ class Series:
     role: Role = Role.MAIN
     labels: Sequence[str] | None = None
     """A name for each point, shown when it is pointed at."""
+
+    @classmethod
+    def of_estimates(
+        cls, name: str, x: Sequence[float], y: Sequence[Estimate], role: Role = Role.MAIN
+    ) -> Series:
+        low, high = [each.low for each in y], [each.high for each in y]
+        return cls(name, x, [each.value for each in y], low, high, role=role)
 
 
 @dataclass(frozen=True)

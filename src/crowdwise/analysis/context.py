@@ -36,6 +36,7 @@ class Options:
     tags: Mapping[str, Sequence[str]] = field(default_factory=dict)
     prices: Mapping[str, float] = field(default_factory=dict)
     """US dollars for a million tokens."""
+    names_metric: bool = False
     seed: int = 0
 
 

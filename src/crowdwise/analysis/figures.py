@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
+from crowdwise.analysis.charts import Axis
+from crowdwise.analysis.uncertainty import Estimate
 from crowdwise.core.kinds import Metric
 
 METRIC_NAMES = {
@@ -31,7 +33,8 @@ def number(value: float) -> str:
 def figure(metric: Metric, value: float) -> str:
     if metric.higher_is_better:
         return percent(value)
-    return f"{value:.4f}" if metric in (Metric.BRIER, Metric.LOG_LOSS) else number(value)
+    is_small = metric in (Metric.BRIER, Metric.LOG_LOSS) and not math.isnan(value)
+    return f"{value:.4f}" if is_small else number(value)
 
 
 def difference(metric: Metric, value: float) -> str:
@@ -52,3 +55,17 @@ def p_value(chance: float) -> str:
     if math.isnan(chance):
         return "–"
     return "<0.001" if chance < 0.001 else f"{chance:.3f}"
+
+
+def coefficient(value: float) -> str:
+    return "–" if math.isnan(value) else f"{round(value, 2) + 0:.2f}"
+
+
+def estimate(found: Estimate, written: Callable[[float], str] = number) -> str:
+    """A figure with its interval: '0.83 (0.81 to 0.85)'."""
+    interval = "" if math.isnan(found.low) else f" ({span(found.low, found.high, written)})"
+    return written(found.value) + interval
+
+
+def metric_axis(metric: Metric) -> Axis:
+    return Axis(METRIC_NAMES[metric], percent=metric.higher_is_better)

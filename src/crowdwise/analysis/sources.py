@@ -4,18 +4,48 @@ from __future__ import annotations
 
 from typing import TypedDict
 
+import numpy as np
+
 from crowdwise.analysis.context import Context
-from crowdwise.analysis.reliability import estimate_reliability
+from crowdwise.analysis.ranking import ranking_of
+from crowdwise.analysis.reliability import weight_shares
+from crowdwise.analysis.suspects import suspects_of
 
 
 class Source(TypedDict):
     name: str
     weight: float
     rank: int
+    suspect: bool
+    reason: str | None
+    best_rank: int
+    worst_rank: int
+    estimate: float
+    on_truth: float
+    answered: int
+    blanks: int
 
 
 def source_records(context: Context) -> list[Source]:
-    answers = context.answers
-    blanks = answers.grid.blanks_by_source.tolist()
-    ranked = estimate_reliability(context.problem, context.fit, answers.sources, blanks)
-    return [Source(name=s.name, weight=s.weight, rank=i + 1) for i, s in enumerate(ranked)]
+    """The best first."""
+    answers, ranking = context.answers, context.shared(ranking_of)
+    reasons, weights = context.shared(suspects_of).reasons, weight_shares(context.fit)
+    places = ranking.places(np.round(ranking.estimates, 9))
+    best, worst = ranking.place_intervals(context.options.seed)
+    blanks = answers.grid.blanks_by_source
+    return [
+        Source(
+            name=answers.sources[source],
+            weight=float(weights[source]),
+            rank=int(places[source]),
+            suspect=source in reasons,
+            reason=reasons.get(source),
+            best_rank=int(best[source]),
+            worst_rank=int(worst[source]),
+            estimate=float(ranking.estimates[source]),
+            on_truth=float(ranking.on_truth[source]),
+            answered=int(answers.grid.answered_by_source[source]),
+            blanks=int(blanks[source]),
+        )
+        for source in np.argsort(places).tolist()
+    ]

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from crowdwise.core.arrays import Floats
+from crowdwise.core.arrays import Array, Floats, Ints
 
 LEVEL = 0.95
 _Z = 1.959964
@@ -45,3 +47,34 @@ def permutation_p(differences: Floats, seed: int) -> float:
     signs = np.random.default_rng(seed).choice([-1.0, 1.0], size=(_DRAWS, len(differences)))
     as_far = np.count_nonzero(np.abs(signs @ differences) >= total * (1 - 1e-9))
     return (int(as_far) + 1) / (_DRAWS + 1)
+
+
+def bootstrap(figure: Callable[[Ints], float], size: int, seed: int) -> Estimate:
+    """Any figure of `size` items, given their positions, with its interval."""
+    generator = np.random.default_rng(seed)
+    draws = int(np.clip(2_000_000 // max(size, 1), 100, 500)) if size else 0
+    found = np.array([figure(generator.integers(size, size=size)) for _ in range(draws)])
+    return Estimate.around(figure(np.arange(size)) if size else math.nan, found)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, value: float, draws: Floats) -> Estimate:
+        draws = draws[~np.isnan(draws)]
+        if not len(draws):
+            return cls(float(value), math.nan, math.nan)
+        low, high = np.quantile(draws, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+        return cls(float(value), float(low), float(high))
+
+    @classmethod
+    def of_share(cls, hits: Array) -> Estimate:
+        """The mean of figures from 0 to 1."""
+        if not len(hits):
+            return cls(math.nan, math.nan, math.nan)
+        even = np.full(len(hits), 1 / len(hits))
+        return cls(float(np.mean(hits)), *share_interval(hits.astype(np.float64), even))

@@ -5,19 +5,26 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from crowdwise.analysis.audit import Findings, run_audit
 from crowdwise.analysis.context import Context, Options
 from crowdwise.analysis.sources import Source
-from crowdwise.api.cutoffs import load_cutoffs
+from crowdwise.api.cutoffs import load_cutoffs, with_panel_cutoffs
 from crowdwise.api.preparing import prepared
 from crowdwise.core.answers import Answers
 from crowdwise.core.errors import InputError, unknown_name
+from crowdwise.core.kinds import Kind
 from crowdwise.core.storage import PathLike, written_whole
 from crowdwise.files import read_answers, with_truth
+from crowdwise.files.names import find_column
 from crowdwise.methods.fitting import obstacle_to
 from crowdwise.methods.problem import Problem
 from crowdwise.methods.registry import find_method
+from crowdwise.methods.windows import Windows, without_memorisable
 from crowdwise.report.audit_json import audit_json
+
+_MOST_CELLS = 2_000_000
 
 
 class Audit:
@@ -117,16 +124,53 @@ def audit(
     table = prepared(with_truth(table, truth))
     if not table.grid.has_answer.any():
         raise InputError("Every answer is blank, so there is nothing to audit.")
+    table = _at_most_enough(table, seed)
     problem = Problem.of(table, metric=metric, scale=scale, seed=seed)
+    known_cutoffs = load_cutoffs(with_panel_cutoffs(cutoffs, panel), table.sources)
+    if table.kind is Kind.PROBABILITY and known_cutoffs and table.truth is not None:
+        problem, notices = without_memorisable(problem, Windows.of(table, known_cutoffs))
+        table = table.noting(*notices)
+    tags, prices = _from_panel(panel)
     options = Options(
         methods=_checked_methods(_names(methods), problem),
-        groups=groups,
+        groups=[find_column(table.facts.columns, [name]) or name for name in groups],
         people=_checked_people(_names(people), table),
         explain=explain,
-        cutoffs=load_cutoffs(cutoffs, table.sources),
+        cutoffs=known_cutoffs,
+        tags=tags,
+        prices=prices,
+        names_metric=metric is not None,
         seed=seed,
     )
+    if explain and (table.kind is not Kind.PROBABILITY or not len(problem.known)):
+        raise InputError("--explain needs probabilities with outcomes to fit on. Drop it.")
     return Audit(run_audit(Context(table, problem, options)))
+
+
+def _at_most_enough(answers: Answers, seed: int) -> Answers:
+    """An audit refits many times, and a sample of this size tells all there is."""
+    most = max(
+        _MOST_CELLS * len(answers) // max(int(answers.grid.answered_by_source.sum()), 1), 1000
+    )
+    if len(answers) <= most:
+        return answers
+    order = np.random.default_rng(seed).permutation(len(answers))
+    labelled = order[answers.has_truth[order]][: most // 2]
+    rows = np.union1d(labelled, order[: most - len(labelled)])
+    return answers.take(rows).noting(f"Audited a sample: {len(rows):,} of {len(answers):,} items.")
+
+
+def _from_panel(path: PathLike | None) -> tuple[dict[str, tuple[str, ...]], dict[str, float]]:
+    """Each model's tags, and what a million tokens cost if a tenth of them are output."""
+    if path is None:
+        return {}, {}
+    from crowdwise.models.panel import load_panel
+    from crowdwise.models.prices import cost
+
+    members = load_panel(path).members
+    prices = {model.alias: cost(model, 900, 100) for model in members}
+    known = {alias: 1000 * price for alias, price in prices.items() if price is not None}
+    return {model.alias: model.tags for model in members}, known
 
 
 def _names(given: str | Iterable[str] | None) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from crowdwise.core.answers import Answers
 from crowdwise.core.arrays import code_type
+from crowdwise.core.errors import InputError
 from crowdwise.core.grid import BLANK, LongGrid
 from crowdwise.core.kinds import Kind
 from crowdwise.core.signals import SET_ASIDE
@@ -17,6 +18,7 @@ from crowdwise.core.signals import SET_ASIDE
 def prepared(answers: Answers) -> Answers:
     grid = answers.grid
     if answers.kind.is_numeric:
+        _check_numeric_meta(answers)
         return answers
     if isinstance(grid, LongGrid) and (condition := grid.signals.get("condition")) is not None:
         counts = np.array([name not in SET_ASIDE for name in condition.tolist()], dtype=bool)
@@ -28,6 +30,17 @@ def prepared(answers: Answers) -> Answers:
 
         answers = with_predicted_shares(answers)
     return answers
+
+
+def _check_numeric_meta(answers: Answers) -> None:
+    meta = getattr(answers.grid, "signals", {}).get("meta")
+    if meta is None or answers.kind is not Kind.PROBABILITY:
+        return
+    if meta.dtype.kind != "f" or (meta < 0).any() or (meta > 1).any():
+        raise InputError(
+            "With probabilities, 'meta' predicts the others' mean, so it lies between 0 and 1. "
+            "Write it as 0.73 or 73%, or pass --ignore meta."
+        )
 
 
 def _with_equal_answers_merged(answers: Answers) -> Answers:

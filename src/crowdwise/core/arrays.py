@@ -20,6 +20,11 @@ def ratio(top: Any, bottom: Any, otherwise: Any = np.nan) -> Floats:
     return quotient
 
 
+def mean_of_known(values: Floats, axis: int = 0) -> Floats:
+    """`np.nanmean`, without its warning where nothing is known."""
+    return ratio(np.nansum(values, axis=axis), np.count_nonzero(~np.isnan(values), axis=axis))
+
+
 def sigmoid(log_odds: Floats) -> Floats:
     probability: Floats = 0.5 + 0.5 * np.tanh(0.5 * log_odds)
     return probability

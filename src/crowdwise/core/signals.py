@@ -1,5 +1,7 @@
 """The signals that are worked out from `meta` before a method runs. They are never recorded."""
 
+from crowdwise.core.grid import Grid, LongGrid
+
 PREDICTED = "~predicted"
 """For each answer, the share that its item's meta-predictions give it on average."""
 FAVOURITE = f"{PREDICTED}-favourite"
@@ -12,3 +14,15 @@ UNDER = f"{PREDICTED}-under-"
 
 SET_ASIDE = ("pruned", "node")
 """Conditions that don't count: a search's pruned chains, and its predictions for a prefix."""
+
+
+def has_meta(grid: Grid) -> bool:
+    return isinstance(grid, LongGrid) and "meta" in grid.signals
+
+
+def is_survey(grid: Grid) -> bool:
+    """Whether each source answers once and predicts the others, as people do in a survey.
+
+    Theory and experiment support surprise there. For a model's samples neither does.
+    """
+    return isinstance(grid, LongGrid) and has_meta(grid) and grid.sample is None

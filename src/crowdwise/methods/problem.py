@@ -57,6 +57,12 @@ class Problem:
         grid: Grid = self.data.grid if isinstance(self.data, Ballots) else self.data
         return grid
 
+    def knowing(self, known: Known) -> Problem:
+        return replace(self, known=known)
+
+    def judged_by(self, metric: Metric) -> Problem:
+        return replace(self, settings=replace(self.settings, metric=metric))
+
     def select(self, sources: Ints) -> Problem:
         """The same problem for a sub-panel."""
         return replace(self, data=self.data.select(sources))

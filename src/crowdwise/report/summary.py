@@ -18,7 +18,7 @@ def benefit_view(benefit: Benefit) -> Iterator[RenderableType]:
     metric = benefit.metric
     rows = [
         (
-            f"{entry.name} ({entry.detail})" if entry.detail else entry.name,
+            entry.label,
             figure(metric, entry.figure),
             f"{figure(metric, entry.low)} to {figure(metric, entry.high)}",
             standing,

@@ -1,5 +1,1 @@
-"""Questions asked of a panel of forecasters."""
-
-from crowdwise.analysis.context import Analysis
-
-SECTIONS: tuple[Analysis, ...] = ()
+"""The questions that only forecasts raise."""

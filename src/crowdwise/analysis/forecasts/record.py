@@ -10,7 +10,7 @@ import polars as pl
 
 from crowdwise.analysis.context import Context
 from crowdwise.core.answers import Answers
-from crowdwise.core.arrays import Bools, Floats, Ints, ratio
+from crowdwise.core.arrays import Bools, Floats, Ints, mean_of_known
 from crowdwise.core.kinds import Kind
 from crowdwise.core.prices import MARKET
 from crowdwise.methods.problem import related
@@ -86,8 +86,3 @@ def unit_means(values: Floats, units: Ints) -> Floats:
     sizes = np.bincount(units)
     means: Floats = np.bincount(units, values)[sizes > 0] / sizes[sizes > 0]
     return means
-
-
-def mean_of_known(values: Floats, axis: int = 0) -> Floats:
-    """`np.nanmean`, without its warning where nothing is known."""
-    return ratio(np.nansum(values, axis=axis), np.count_nonzero(~np.isnan(values), axis=axis))

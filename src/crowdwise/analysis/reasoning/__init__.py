@@ -1,5 +1,1 @@
-"""Questions asked of a reasoning run."""
-
-from crowdwise.analysis.context import Analysis
-
-SECTIONS: tuple[Analysis, ...] = ()
+"""The questions that only sampled chains and meta-predictions raise."""

@@ -2,17 +2,144 @@
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
+import numpy as np
+
+from crowdwise.analysis.benefit import Benefit, Contender, Standing, contender
+from crowdwise.analysis.charts import Intervals, Mark, Role
+from crowdwise.analysis.comparison import compare
 from crowdwise.analysis.context import Context
-from crowdwise.analysis.section import Section
+from crowdwise.analysis.figures import (
+    METRIC_NAMES,
+    difference,
+    figure,
+    metric_axis,
+    number,
+    p_value,
+    percent,
+    span,
+)
+from crowdwise.analysis.section import Section, Table, Tone
+from crowdwise.core.arrays import Array, Floats
+from crowdwise.core.kinds import Kind, Metric
+from crowdwise.core.scoring import score
+from crowdwise.methods.fitting import obstacle_to, out_of_sample
+from crowdwise.methods.registry import find_method
+
+_TITLE = "Does the panel help?"
+_USUAL = {
+    Kind.LABEL: ("dawid-skene", "stackingnet", "logistic", "surprisingly-popular"),
+    Kind.SCORE: ("median", "stackingnet", "linear"),
+    Kind.PROBABILITY: ("median", "log-odds", "logistic", "pivot", "meta-weighted"),
+    Kind.TEXT: (
+        *("weighted-vote", "best-of-n", "deepconf", "self-certainty"),
+        *("surprisingly-popular", "meta-only"),
+    ),
+}
 
 
 def verdict_section(context: Context) -> Section:
-    benefit = context.benefit
-    untold = "Without truth to score on, there is no telling whether the panel helps."
+    if (benefit := context.benefit) is None:
+        return Section(
+            "benefit",
+            _TITLE,
+            "Without truth to score on, there is no telling whether the panel helps.",
+            "Give --truth for 50 to 100 random items to measure it.",
+            {"methods": []},
+        )
+    metric, truth = context.metric, benefit.truth
+    entries = [
+        benefit.panel,
+        *(rival for rival, _ in benefit.baselines),
+        *_others(context, benefit),
+    ]
+    seed, ours = context.options.seed, benefit.panel.predicted
+    leads = [compare(metric, ours, e.predicted, truth, seed, benefit.units) for e in entries[1:]]
+    more = [_other_figures(context.kind, entry.predicted, truth) for entry in entries]
+    extra = [name for name in more[0] if name != METRIC_NAMES[metric]]
+    written = percent if metric.higher_is_better else number
+    rows = [
+        [entry.label, figure(metric, entry.figure)]
+        + [span(entry.low, entry.high, lambda value: figure(metric, value))]
+        + [written(figures[name]) for name in extra]
+        for entry, figures in zip(entries, more, strict=True)
+    ]
+    tests = [
+        [entry.label, difference(metric, lead.lead)]
+        + [span(lead.low, lead.high, lambda value: difference(metric, value))]
+        + [p_value(chance) for chance in (lead.sign_p, lead.wilcoxon_p, lead.permutation_p)]
+        for entry, lead in zip(entries[1:], leads, strict=True)
+    ]
+    marks = [
+        Mark(e.label, e.figure, e.low, e.high, Role.MAIN if e is benefit.panel else Role.PLAIN)
+        for e in entries
+    ]
+    records: list[dict[str, Any]] = [
+        {"name": e.name, "detail": e.detail, "figure": e.figure, "low": e.low, "high": e.high}
+        | {"other_figures": figures, "panel_lead": lead}
+        for e, figures, lead in zip(entries, more, [None, *leads], strict=True)
+    ]
+    advice, tone = _advice(benefit)
     return Section(
         "benefit",
-        "Does the panel help?",
-        untold if benefit is None else benefit.sentence,
-        "Give --truth for 50 to 100 more random items to measure it more closely.",
-        {},
+        _TITLE,
+        benefit.sentence,
+        advice,
+        {"protocol": benefit.protocol, "methods": records},
+        [
+            Table(["", METRIC_NAMES[metric], "95% interval", *extra], rows),
+            Table(
+                ["against", "lead", "95% interval", "sign p", "Wilcoxon p", "permutation p"],
+                tests,
+                "The panel's lead on the same items. Above 0 is better.",
+                detail=True,
+            ),
+        ],
+        [Intervals("Out of sample, with 95% intervals", metric_axis(metric), marks)],
+        [f"Scored on {benefit.protocol}.{'' if metric.higher_is_better else ' Lower is better.'}"],
+        tone,
     )
+
+
+def _others(context: Context, benefit: Benefit) -> list[Contender]:
+    found, problem = [], context.problem
+    for name in context.options.methods or _USUAL[context.kind]:
+        method = find_method(context.kind, name)
+        if name != "auto" and not any(
+            obstacle_to(method, problem, t.fitting) for t in benefit.trials
+        ):
+            predicted = out_of_sample(problem, method, benefit.trials).chosen
+            found.append(contender(problem, name, "", predicted, benefit.truth))
+    return found
+
+
+def _other_figures(kind: Kind, predicted: Array, truth: Floats) -> dict[str, float]:
+    if kind is Kind.SCORE:
+        return {
+            METRIC_NAMES[Metric.MAE]: score(Metric.MAE, predicted, truth),
+            "RMSE": math.sqrt(score(Metric.MSE, predicted, truth)),
+            "signed error": float(np.mean(predicted - truth)),
+        }
+    metrics = {
+        Kind.LABEL: (Metric.ACCURACY, Metric.BALANCED_ACCURACY),
+        Kind.PROBABILITY: (Metric.BRIER, Metric.LOG_LOSS),
+        Kind.TEXT: (Metric.ACCURACY,),
+    }
+    return {METRIC_NAMES[metric]: score(metric, predicted, truth) for metric in metrics[kind]}
+
+
+def _advice(benefit: Benefit) -> tuple[str, Tone]:
+    worse, unclear = (
+        [rival for rival, standing in benefit.baselines if standing is wanted]
+        for wanted in (Standing.WORSE, Standing.UNCLEAR)
+    )
+    if benefit.too_few:
+        return "Get the truth for more items, chosen at random.", Tone.NEUTRAL
+    if worse:
+        return f"Use {worse[0].label} instead, or find better sources.", Tone.WARNING
+    if unclear:
+        cheaper = unclear[-1].label
+        return f"Consider {cheaper}, which is simpler. More truth would settle it.", Tone.NEUTRAL
+    return "Keep the panel, and save its combiner with `crowdwise combine --save`.", Tone.GOOD

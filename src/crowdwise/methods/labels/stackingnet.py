@@ -15,6 +15,10 @@ from crowdwise.methods.adam import Adam
 from crowdwise.methods.labels.consensus import balanced_accuracies, hardened
 from crowdwise.methods.labels.rules import WeightedVote
 
+# The paper sums disagreement over the items, so on a large table it drowns out everything else.
+# Its weight is 0.001 on the test split, which is four fifths of a table.
+_MOST_ITEMS_PULLING = 5000
+
 
 def fit(
     ballots: Ballots,
@@ -23,13 +27,14 @@ def fit(
     *,
     rate: float = 0.001,
     steps: int = 200,
-    disagreement_weight: float = 1.0,
+    disagreement_weight: float = 0.0008,
     sum_weight: float = 100.0,
 ) -> WeightedVote:
-    """The paper sums disagreement over the items. Here it is a mean, so size doesn't matter."""
     truth = known.class_counts(ballots)
     unlabelled = (ballots.count - truth.sum(axis=1))[:, None]
-    start = truth if len(known) else unlabelled * hardened(ballots.tally())
+    # As in the verdicts, a tie goes to the rarer class.
+    vote = hardened(ballots.tally() - 1e-4 * normalised(ballots.label_totals))
+    start = truth if len(known) else unlabelled * vote
     weights = normalised(balanced_accuracies(ballots, start))
 
     rows = np.unique(known.rows)
@@ -38,10 +43,11 @@ def fit(
     importance = target.sum(axis=1, keepdims=True)
     asked = ballots.agreement(np.repeat(unlabelled, ballots.n_classes, axis=1))
 
+    pull = disagreement_weight * min(unlabelled.sum(), _MOST_ITEMS_PULLING)
     adam = Adam(rate)
     for _ in range(steps):
         agreed = ballots.agreement(unlabelled * hardened(ballots.tally(weights)))
-        gradient = disagreement_weight * ratio(asked - agreed, asked, 0.0)
+        gradient = pull * ratio(asked - agreed, asked, 0.0)
         gradient += 2 * sum_weight * (weights.sum() - 1)
         if len(known):
             gradient += labelled.agreement(importance * softmax(labelled.tally(weights)) - target)

@@ -1,7 +1,7 @@
 """Methods for probabilities. A new one is a file here and a line below."""
 
 from crowdwise.methods import averages
-from crowdwise.methods.probabilities import auto, logistic, mlp, pools
+from crowdwise.methods.probabilities import auto, logistic, meta, mlp, pools
 
 METHODS = (
     auto.METHOD,
@@ -12,4 +12,7 @@ METHODS = (
     pools.LOG_ODDS,
     logistic.METHOD,
     mlp.METHOD,
+    meta.PIVOT,
+    meta.META_WEIGHTED,
+    meta.SURPRISINGLY_POPULAR,
 )

@@ -4,11 +4,12 @@
 
 With no outcomes the shift is 0, the slope 1 and every tilt 0. Outcomes move them from there by
 Bayesian logistic regression, so a few dozen do little and thousands give signed, unequal weights.
+Meta-predictions add two more terms, which start above 0 in a survey and at 0 for a model's samples.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from crowdwise.core.arrays import Floats, Ints, logit, ratio, sigmoid
 from crowdwise.core.grid import DenseGrid, Grid
 from crowdwise.core.method import Known, Method, Settings
 from crowdwise.core.rule import Rule
+from crowdwise.core.signals import has_meta, is_survey
+from crowdwise.methods.probabilities.meta import meta_shifts
 from crowdwise.methods.probabilities.pools import MARGIN, log_odds_of
 from crowdwise.methods.probabilities.trust import trust_by_agreement
 from crowdwise.methods.regression import average_logistic
@@ -24,6 +27,9 @@ from crowdwise.methods.regression import average_logistic
 _CALIBRATIONS = ((0.8, 0.5, 0.25), (0.2, 1.0, 1.0))
 # Standard deviations of a tilt, all as likely. A tilt of 1 doubles a source's say.
 _TILTS = (0.5, 1.0, 2.0, 4.0)
+# What pivoting and meta-weighting count for in a survey, and their standard deviations.
+_SURVEY_PULLS = (1.0, 0.25)
+_PULL_SPREADS = (0.3, 3.0)
 
 # Bounds on the work. Beyond them a sample of rows, and the busiest sources, tell all there is.
 _MOST_ROWS = 100_000
@@ -41,6 +47,8 @@ class CalibratedPool(Rule[Grid], tag="calibrated-pool"):
     slope: float = 1.0
     shift: float = 0.0
     n_outcomes: int = 0
+    pivot: float = 0.0
+    meta_weighting: float = 0.0
 
     def predict(self, data: Grid) -> Floats:
         step = max(_BLOCK // data.n_sources, 1)
@@ -53,6 +61,8 @@ class CalibratedPool(Rule[Grid], tag="calibrated-pool"):
         if self.tilt.any():
             lean = log_odds.row_sums(self.tilt) - panel * log_odds.row_weights(self.tilt)
             combined += ratio(lean, log_odds.row_weights(np.ones(data.n_sources)))
+        if has_meta(data):
+            combined += meta_shifts(data) @ (self.pivot, self.meta_weighting)
         return sigmoid(combined)
 
     def source_weights(self) -> Floats:
@@ -63,10 +73,11 @@ class CalibratedPool(Rule[Grid], tag="calibrated-pool"):
         return weights
 
     def describe(self) -> str:
+        meta = ", moved by the meta-predictions" if self.pivot or self.meta_weighting else ""
         if not self.n_outcomes:
-            return "a pool halfway between the mean and the log-odds mean, not calibrated"
+            return f"a pool halfway between the mean and the log-odds mean{meta}, not calibrated"
         return (
-            f"a pool, reweighted and recalibrated on the outcomes (slope {self.slope:.2f}, "
+            f"a pool{meta}, reweighted and recalibrated on the outcomes (slope {self.slope:.2f}, "
             f"shift {self.shift:+.2f} in log-odds)"
         )
 
@@ -83,7 +94,8 @@ def _pooled(forecasts: Grid, log_odds: Grid, trust: Floats) -> tuple[Floats, Flo
 def fit(grid: Grid, known: Known, settings: Settings) -> CalibratedPool:
     is_long_panel = isinstance(grid, DenseGrid) and grid.n_rows > _MOST_ROWS
     trust = trust_by_agreement(grid.take(_sample(grid.n_rows)) if is_long_panel else grid)
-    untaught = CalibratedPool(trust, np.zeros(grid.n_sources))
+    pulls = _SURVEY_PULLS if is_survey(grid) else (0.0, 0.0)
+    untaught = CalibratedPool(trust, np.zeros(grid.n_sources), 1.0, 0.0, 0, *pulls)
     if not len(known):
         return untaught
     known = known.take(_sample(len(known)))
@@ -91,16 +103,18 @@ def fit(grid: Grid, known: Known, settings: Settings) -> CalibratedPool:
     tilted = _busiest(resolved)
     features = _features(resolved, trust, tilted)
     priors = [
-        (chance, np.array([shift, slope, *[tilt] * len(tilted)]))
+        (chance, np.array([shift, slope, pull, pull, *[tilt] * len(tilted)]))
         for chance, shift, slope in _CALIBRATIONS
         for tilt in _TILTS
+        for pull in (_PULL_SPREADS if has_meta(grid) else (1.0,))
     ]
-    centre = np.array([0.0, 1.0, *[0.0] * len(tilted)])
+    centre = np.array([0.0, 1.0, *pulls, *[0.0] * len(tilted)])
     worth = _worth(known, sigmoid(features @ centre))
-    shift, slope, *tilts = average_logistic(features, known.values, worth, centre, priors).tolist()
+    fitted = average_logistic(features, known.values, worth, centre, priors)
+    shift, slope, pivot, meta_weighting, *tilts = fitted.tolist()
     tilt = np.zeros(grid.n_sources)
     tilt[tilted] = tilts
-    return replace(untaught, tilt=tilt, slope=slope, shift=shift, n_outcomes=len(known))
+    return CalibratedPool(trust, tilt, slope, shift, len(known), pivot, meta_weighting)
 
 
 def _sample(n_rows: int) -> Ints:
@@ -122,7 +136,8 @@ def _features(resolved: Grid, trust: Floats, tilted: Ints) -> Floats:
     pool, panel = _pooled(resolved, log_odds, trust)
     n_answers = resolved.row_weights(np.ones(resolved.n_sources))
     leans = np.nan_to_num(log_odds.select(tilted).matrix - panel[:, None]) / n_answers[:, None]
-    return np.column_stack([np.ones(len(pool)), pool, leans])
+    shifts = meta_shifts(resolved) if has_meta(resolved) else np.zeros((len(pool), 2))
+    return np.column_stack([np.ones(len(pool)), pool, shifts, leans])
 
 
 def _worth(known: Known, pool: Floats) -> Floats:

@@ -16,7 +16,7 @@ from crowdwise.methods.candidates import SHRINKAGE, Candidates
 STRENGTH = 1.0
 STRENGTHS = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 CONSENSUS = 0.5
-_FEWEST_TO_TUNE = 20
+FEWEST_TO_TUNE = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class MetaOnly(Rule[Grid], tag="meta-only"):
 def fit(grid: Grid, known: Known, settings: Settings) -> SurprisinglyPopular:
     """With enough truth, the λ that gets most right; of several, the nearest to the default."""
     default = SurprisinglyPopular(grid.n_sources)
-    if len(known) < _FEWEST_TO_TUNE:
+    if len(known) < FEWEST_TO_TUNE:
         return default
     found = Candidates.of(grid.take(known.rows))
     right = found.is_right(known)

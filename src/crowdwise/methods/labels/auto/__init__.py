@@ -3,6 +3,7 @@
 1. Sources that copy each other are merged (`copies`).
 2. The votes alone give each source a table of evidence (`latent`).
 3. Truth corrects those tables, as far as it can support (`correction`).
+4. Meta-predictions, if there are any, favour the surprisingly popular (`surprise`).
 
 Nothing is chosen between methods on a handful of labels, so more truth moves the answer gradually.
 """
@@ -16,14 +17,17 @@ import numpy as np
 from crowdwise.core.ballots import Ballots
 from crowdwise.core.kinds import Metric
 from crowdwise.core.method import Known, Method, Settings
+from crowdwise.core.rule import Rule
+from crowdwise.core.signals import has_meta
 from crowdwise.core.wording import counted
 from crowdwise.methods.labels.auto.copies import merged
 from crowdwise.methods.labels.auto.correction import corrected
 from crowdwise.methods.labels.auto.latent import Consensus, consensus_of
 from crowdwise.methods.labels.auto.rule import Evidence
+from crowdwise.methods.labels.auto.surprise import with_surprise
 
 
-def fit(ballots: Ballots, known: Known, settings: Settings) -> Evidence:
+def fit(ballots: Ballots, known: Known, settings: Settings) -> Rule[Ballots]:
     consensus = consensus_of(ballots)
     rule = consensus.rule
     if len(known):
@@ -32,7 +36,8 @@ def fit(ballots: Ballots, known: Known, settings: Settings) -> Evidence:
         rule = corrected(rule, labelled, Known(row_of_entry, known.values).class_counts(labelled))
     if settings.metric is not Metric.BALANCED_ACCURACY:
         rule = replace(rule, balance=None)
-    return replace(rule.spread_over(consensus.group), choice=_in_words(consensus, len(known)))
+    rule = replace(rule.spread_over(consensus.group), choice=_in_words(consensus, len(known)))
+    return with_surprise(rule, ballots, known) if has_meta(ballots.grid) else rule
 
 
 def _in_words(consensus: Consensus, n_truth: int) -> str:

@@ -1,0 +1,189 @@
+"""Did a model already know the outcomes?"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from crowdwise.analysis.charts import Axis, Plot, Series
+from crowdwise.analysis.comparison import ranks, spearman
+from crowdwise.analysis.context import Context
+from crowdwise.analysis.figures import coefficient, number, p_value, percent
+from crowdwise.analysis.forecasts.leaks import FEWEST, Leak, find_leaks, sides
+from crowdwise.analysis.forecasts.record import Record, track_record, unit_means
+from crowdwise.analysis.section import Section, Table, Tone
+from crowdwise.analysis.sections.pruning import tagged
+from crowdwise.core.arrays import Bools, Floats, mean_of_known
+from crowdwise.core.wording import listed
+from crowdwise.methods.windows import Windows
+
+_MONTH = 30
+
+
+def contamination_section(context: Context) -> Section | None:
+    if (record := context.shared(track_record)) is None:
+        return None
+    names, windows = context.answers.sources, Windows.of(context.answers, context.options.cutoffs)
+    leaks = find_leaks(record, windows)
+    sources = [_source(context, record, windows, leaks[n], n) for n in range(len(names))]
+    flagged = [source["name"] for source in sources if source["flagged"]]
+    moved = [
+        [
+            name
+            for name, leak in zip(names, find_leaks(record, windows.moved(days)), strict=True)
+            if leak.flagged
+        ]
+        for days in ((-_MONTH, _MONTH) if context.options.cutoffs else ())
+    ]
+    clean = windows.clean[record.items]
+    panel, charts = _panel(context, record, clean)
+    sentence, advice = "No source shows signs of knowing the outcomes.", "Nothing."
+    if flagged:
+        sentence = f"{listed(flagged)} may have known the outcomes."
+        advice = "Don't trust a backtest that includes such a source: drop it with --ignore."
+    elif not any(leak.is_tested for leak in leaks):
+        sentence = "There is no telling: it takes more resolved questions, and a peer or a market."
+        advice = "Score only on questions that resolved after every model's cutoff."
+    rows = [
+        [s["name"], str(s["cutoff"] or "unknown"), s["finding"] or "–", p_value(s["memorised_p"])]
+        + [p_value(s["too_good_p"]), f"{s['bold_calls_right']} of {s['bold_calls']}"]
+        for s in sources
+    ]
+    windowed = [
+        [s["name"], f"{s['inside']['questions']} / {s['outside']['questions']}"]
+        + [
+            f"{written(s['inside'][key])} / {written(s['outside'][key])}"
+            for key, written in (
+                ("accuracy", percent),
+                ("brier_over_market", number),
+                ("extremity", number),
+            )
+        ]
+        + [p_value(s["extremity_p"])]
+        for s in sources
+        if s["inside"]["questions"]
+    ]
+    return Section(
+        "contamination",
+        "Did a model already know the outcomes?",
+        sentence,
+        advice,
+        {"sources": sources, "flagged_with_cutoffs_moved": moved, **panel},
+        [
+            Table(
+                ["source", "cutoff", "finding", "memorised p", "too good p", "bold calls right"],
+                rows,
+                words=3,
+            ),
+            Table(
+                ["source", "questions", "accuracy", "Brier ÷ market's", "extremity", "Welch p"],
+                windowed,
+                "Inside / outside each training window.",
+            ),
+        ],
+        charts,
+        list(_notes(sources, flagged, moved, panel, clean)),
+        Tone.WARNING if flagged else Tone.NEUTRAL,
+    )
+
+
+def _source(
+    context: Context, record: Record, windows: Windows, leak: Leak, source: int
+) -> dict[str, Any]:
+    name, own = context.answers.sources[source], record.forecasts[:, source]
+    inside, outside = sides(record, windows, source)
+
+    def figures(side: Bools) -> dict[str, float]:
+        priced = side & ~np.isnan(record.market)
+        market = float(((record.market - record.outcomes)[priced] ** 2).sum())
+        return {
+            "questions": int(side.sum()),
+            "extremity": float(mean_of_known(np.abs(own - 0.5)[side])),
+            "accuracy": float(mean_of_known(((own > 0.5) == record.outcomes)[side] * 1.0)),
+            "brier": float(record.briers(side)[source]),
+            "brier_over_market": record.errors[priced, source].sum() / market
+            if market
+            else math.nan,
+        }
+
+    extremities = (
+        unit_means(np.abs(own - 0.5)[side], record.units[side]) for side in (inside, outside)
+    )
+    finding = "memorised" if leak.memorised else "too good to be true" if leak.too_good else None
+    return {
+        "name": name,
+        "flagged": leak.flagged,
+        "finding": finding,
+        "cutoff": context.options.cutoffs.get(name),
+        **vars(leak),
+        "inside": figures(inside),
+        "outside": figures(outside),
+        "extremity_p": welch_p(*extremities),
+    }
+
+
+def welch_p(first: Floats, second: Floats) -> float:
+    """Two-sided, for a difference in means with unequal variances."""
+    from scipy.special import stdtr
+
+    if min(len(first), len(second)) < 2:
+        return math.nan
+    parts = np.array([sample.var(ddof=1) / len(sample) for sample in (first, second)])
+    if parts.sum() < 1e-18:
+        return math.nan
+    freedom = parts.sum() ** 2 / (parts**2 / [len(first) - 1, len(second) - 1]).sum()
+    return float(2 * stdtr(freedom, -abs(first.mean() - second.mean()) / np.sqrt(parts.sum())))
+
+
+def _panel(context: Context, record: Record, clean: Bools) -> tuple[dict[str, Any], list[Plot]]:
+    """Ranks, and each tag's mean Brier score, on all questions and on the clean ones."""
+    found: dict[str, Any] = {"questions": len(clean), "clean_questions": int(clean.sum())}
+    if clean.all() or clean.sum() < FEWEST:
+        return found, []
+    on_all, on_clean = record.briers(), record.briers(clean)
+    found["rank_correlation"] = spearman(on_all, on_clean)
+    found["tags"] = {
+        tag: {"all": mean_of_known(on_all[members]), "clean": mean_of_known(on_clean[members])}
+        for tag, members in tagged(context).items()
+    }
+    x, y = (Axis(f"rank on {which} questions", whole=True) for which in ("all", "the clean"))
+    places = ranks(on_all).tolist(), ranks(on_clean).tolist()
+    points = Series("sources", *places, joined=False, labels=context.answers.sources)
+    return found, [
+        Plot(
+            "Above the diagonal, a source owes its rank to old questions",
+            x,
+            y,
+            [points],
+            diagonal=True,
+        )
+    ]
+
+
+def _notes(
+    sources: list[dict[str, Any]],
+    flagged: list[str],
+    moved: list[list[str]],
+    panel: dict[str, Any],
+    clean: Bools,
+) -> Iterator[str]:
+    yield (
+        "Each source is held against the market or its peers, on the same questions. A bold call is "
+        "a sure one where they had doubts. The p-values are corrected for the number of tests."
+    )
+    if unknown := [source["name"] for source in sources if source["cutoff"] is None]:
+        yield f"The cutoff of {listed(unknown)} is unknown. Give it with --cutoffs FILE."
+    if not clean.all():
+        yield f"{clean.sum():,} of {len(clean):,} questions resolved after every known cutoff."
+    if "rank_correlation" in panel:
+        yield f"Ranks on those and on all correlate at {coefficient(panel['rank_correlation'])}."
+    for tag, briers in panel.get("tags", {}).items():
+        yield f"The {tag} sources average {briers['all']:.4f} on all, and {briers['clean']:.4f} on those."
+    if moved and all(other == flagged for other in moved):
+        yield "The findings are the same with every cutoff a month earlier or later."
+    elif moved:
+        earlier, later = (listed(other) or "nobody" for other in moved)
+        yield f"With the cutoffs a month earlier it flags {earlier}; a month later, {later}."

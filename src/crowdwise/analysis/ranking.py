@@ -1,0 +1,110 @@
+"""How good each source is, from whatever mix of truth and agreement there is.
+
+Each is first scored against the panel's belief on every item. The items with truth then show how
+far off that is, and the correction counts as far as its own noise allows.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowdwise.analysis.baselines import source_figures
+from crowdwise.analysis.context import Context
+from crowdwise.analysis.uncertainty import LEVEL
+from crowdwise.core.arrays import Floats, Ints, ratio
+from crowdwise.core.ballots import Ballots
+from crowdwise.core.grid import Grid
+from crowdwise.core.kinds import Kind, Metric
+from crowdwise.core.method import Known
+from crowdwise.core.scoring import item_scores
+from crowdwise.methods.fitting import Fit
+from crowdwise.methods.problem import Problem
+
+# How far agreement with the panel typically misplaces a source: in accuracy, and as a share of
+# the typical loss.
+_MISPLACED_ACCURACY, _MISPLACED_LOSS = 0.03, 0.3
+_DRAWS = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    metric: Metric
+    estimates: Floats
+    errors: Floats
+    """The standard error of each estimate, next to the other sources'."""
+    on_truth: Floats
+    """Each source's figure on the items with truth alone."""
+    truth_share: float
+    """How much of the estimates rests on the truth, from 0 to 1."""
+
+    def places(self, figures: Floats) -> Ints:
+        """From 1 for the best, along the last axis. Unknown figures come last."""
+        best_first = -figures if self.metric.higher_is_better else figures
+        return np.argsort(np.argsort(best_first, kind="stable")) + 1
+
+    def place_intervals(self, seed: int) -> tuple[Ints, Ints]:
+        noise = np.random.default_rng(seed).normal(size=(_DRAWS, len(self.estimates)))
+        drawn = np.sort(self.places(self.estimates + noise * self.errors), axis=0)
+        tail, own = int(_DRAWS * (1 - LEVEL) / 2), self.places(self.estimates)
+        return np.minimum(drawn[tail], own), np.maximum(drawn[-1 - tail], own)
+
+
+def ranking_of(context: Context) -> Ranking:
+    """Balanced accuracy is the default for a panel's labels: it can't be won by guessing one."""
+    problem = context.problem
+    if context.kind is Kind.LABEL and problem.grid.is_panel and not context.options.names_metric:
+        problem = problem.judged_by(Metric.BALANCED_ACCURACY)
+    return rank(problem, context.fit, context.truth)
+
+
+def rank(problem: Problem, fitted: Fit, truth: Known) -> Ranking:
+    metric, data = problem.settings.metric, problem.data
+    count = data.count if isinstance(data, Ballots) else np.ones(data.n_rows)
+    believed, n = _against_panel(problem, fitted, data, count)
+    typical = float(np.nanmedian(believed))
+    misplaced = _MISPLACED_ACCURACY if metric.higher_is_better else _MISPLACED_LOSS * typical
+    # What one item's score scatters by, once the difficulty that all sources share is taken out.
+    scatter = 0.7 * (
+        np.sqrt(typical * (1 - typical) + 0.01) if metric.higher_is_better else typical
+    )
+    on_truth, correction, weight = np.full(len(n), np.nan), np.zeros(len(n)), np.zeros(len(n))
+    if len(truth):
+        on_truth = source_figures(problem, truth)
+        expected, seen = _against_panel(problem, fitted, data.take(truth.rows), np.ones(len(truth)))
+        correction = np.nan_to_num(on_truth - expected)
+        weight = ratio(seen * misplaced**2, seen * misplaced**2 + scatter**2, 1.0) * (seen > 0)
+        # With truth for most items, there is nothing left to estimate.
+        weight = np.maximum(weight, np.minimum(ratio(seen, n, 0.0), 1))
+    estimates = believed + weight * correction
+    if metric.higher_is_better:
+        estimates = np.clip(estimates, 0, 1)
+    errors = np.sqrt((1 - weight) * misplaced**2 + scatter**2 / np.maximum(n, 1))
+    return Ranking(metric, estimates, errors, on_truth, float(np.median(weight)))
+
+
+def _against_panel(
+    problem: Problem, fitted: Fit, data: Ballots | Grid, count: Floats
+) -> tuple[Floats, Floats]:
+    """Each source's expected figure if the panel's beliefs are right, and on how many items."""
+    metric, grid = problem.settings.metric, data.grid if isinstance(data, Ballots) else data
+    cells, count = grid.cells, count * grid.has_answer
+    items = cells.share * count[cells.row]
+    answered = np.asarray(np.bincount(cells.source, items, grid.n_sources), float)
+    worth = 1.0
+    if isinstance(data, Ballots):
+        belief = np.nan_to_num(fitted.probabilities(data))
+        if metric is Metric.BALANCED_ACCURACY:
+            sizes = count @ belief
+            belief = belief * ratio(count.sum(), sizes * data.n_classes, 0.0)
+            worth = float(data.n_classes**2 / (count.sum() * (1 / (sizes + 1)).sum()))
+        scores = data.of_each_answer(belief)
+    elif problem.kind is Kind.TEXT:
+        scores = fitted.rule.predict(data)
+    else:
+        scores = item_scores(metric, cells.value, fitted.predict(data).chosen[cells.row])
+    # In a panel, a blank label is a wrong one.
+    asked = count.sum() if metric.higher_is_better and problem.grid.is_panel else answered
+    figures = ratio(np.bincount(cells.source, items * scores, grid.n_sources), asked)
+    return np.where(answered > 0, figures, np.nan), min(worth, 1.0) * answered

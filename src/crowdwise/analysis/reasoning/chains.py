@@ -1,0 +1,89 @@
+"""Recorded chains on the problems that have truth, and replaying the first few of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from crowdwise.analysis.context import Context
+from crowdwise.core.arrays import Bools, Floats, Ints, ratio
+from crowdwise.core.grid import LongGrid
+from crowdwise.core.method import Known
+from crowdwise.core.signals import WAS_READ
+from crowdwise.methods.candidates import Candidates
+
+
+@dataclass(frozen=True, eq=False)
+class Chains:
+    grid: LongGrid
+    """A row for each entry of `truth`."""
+    truth: Known
+
+    @cached_property
+    def is_chain(self) -> Bools:
+        """For each entry: an attempt at the problem, as opposed to a prediction alone."""
+        is_prediction = ~np.isnan(
+            self.grid.signals.get(WAS_READ, np.full(len(self.grid.row), np.nan))
+        )
+        return (self.grid.value >= 0) | ~is_prediction
+
+    @cached_property
+    def position(self) -> Ints:
+        """Each chain's place in its row, with the sources taking turns. -1 for other entries."""
+        grid, chains = self.grid, np.flatnonzero(self.is_chain)
+        sample = np.zeros(len(grid.row)) if grid.sample is None else grid.sample
+        order = chains[np.lexsort((grid.source[chains], sample[chains], grid.row[chains]))]
+        position = np.full(len(grid.row), -1)
+        position[order] = np.arange(len(order)) - np.searchsorted(grid.row[order], grid.row[order])
+        return position
+
+    @cached_property
+    def drawn(self) -> Ints:
+        return np.bincount(self.grid.row[self.is_chain], minlength=self.grid.n_rows)
+
+    @cached_property
+    def tokens(self) -> Floats:
+        """For each entry. An unknown count is taken to be typical, and with none known, 1."""
+        tokens = self.grid.signals.get("tokens", np.array([None]))
+        if tokens.dtype.kind != "f" or not (tokens > 0).any():
+            return np.ones(len(self.grid.row))
+        return np.where(tokens > 0, tokens, tokens[tokens > 0].mean())
+
+    @property
+    def has_tokens(self) -> bool:
+        return bool(self.tokens.max(initial=1) > 1)
+
+    def tokens_by_row(self, chosen: Bools) -> Floats:
+        return np.asarray(
+            np.bincount(self.grid.row[chosen], self.tokens[chosen], self.grid.n_rows), float
+        )
+
+    @property
+    def price_of_meta(self) -> Ints:
+        """For each row, how many chains its meta-predictions cost as much as."""
+        each = ratio(self.tokens_by_row(self.is_chain), self.drawn, 1.0)
+        return np.round(self.tokens_by_row(~self.is_chain) / each).astype(np.intp)
+
+    def among_first(self, count: Ints | int) -> Bools:
+        return self.is_chain & (
+            self.position < np.broadcast_to(count, self.grid.n_rows)[self.grid.row]
+        )
+
+    def first(self, count: Ints | int) -> Candidates:
+        """The answers of each row's first chains, in the order in which they were drawn."""
+        entries = np.flatnonzero(self.among_first(count))
+        entries = entries[np.argsort(self.position[entries], kind="stable")]
+        return Candidates.of(replace(self.grid.entries(entries), sample=None))
+
+    def solved(self, found: Candidates, score: Floats) -> Bools:
+        """For each row, whether the candidate with the highest score is right."""
+        right = found.winners(score) & found.is_right(self.truth)
+        return np.bincount(found.row[right], minlength=found.n_rows) > 0
+
+
+def chains_of(context: Context) -> Chains | None:
+    if context.kind.is_numeric or not isinstance(grid := context.problem.grid, LongGrid):
+        return None
+    return Chains(grid.take(context.truth.rows), context.truth)

@@ -1,0 +1,127 @@
+"""The figures that decide whether surprise can be trusted with a model's answers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowdwise.analysis.comparison import auc, correlation
+from crowdwise.analysis.reasoning.chains import Chains
+from crowdwise.analysis.uncertainty import Estimate, bootstrap
+from crowdwise.core.arrays import Array, Bools, Floats, Ints
+from crowdwise.core.signals import PREDICTED, WAS_READ
+from crowdwise.methods.candidates import Candidates
+from crowdwise.methods.text.surprising import SurprisinglyPopular
+
+FEWEST_RECOVERABLE = 20
+LEAST_GAIN, MOST_CORRELATION = 0.05, 0.95
+
+
+@dataclass(frozen=True)
+class Evidence:
+    problems: int
+    recoverable: int
+    """Problems whose plurality is wrong, and where some chain is right."""
+    right_above_plurality: Estimate
+    """P[s(right) > s(wrong plurality)]."""
+    right_above_wrong_rivals: Estimate
+    """P[a right rival's lead in s over its plurality > that of an equally common wrong rival]."""
+    correlation: Estimate
+    gain_at_equal_tokens: Estimate
+    """On wrong pluralities: surprise on fewer chains, less the vote on all of them."""
+    fixed: Estimate
+    flipped: Estimate
+    net: int
+    parsed: Estimate
+    flag_auroc: Estimate
+    disagreement_auroc: Estimate
+
+    @property
+    def objections(self) -> list[str]:
+        """The proposal's three stopping rules, and what it takes to believe that they passed."""
+        if self.recoverable < FEWEST_RECOVERABLE:
+            return [
+                f"there is too little evidence, with {self.recoverable} wrong pluralities that a "
+                f"chain could have fixed (it takes {FEWEST_RECOVERABLE})"
+            ]
+        passed = {
+            "the meta-predictions only echo the frequencies": not self.correlation.value
+            > MOST_CORRELATION,
+            "the right answer isn't reliably more surprising than a wrong plurality": self.right_above_plurality.low
+            > 0.5,
+            "surprise favours any rarer answer, wrong ones too": self.right_above_wrong_rivals.low
+            > 0.5,
+            "more samples do about as well for the same tokens": self.gain_at_equal_tokens.value
+            >= LEAST_GAIN,
+            "it flips as many right answers as it fixes": self.net > 0,
+        }
+        return [objection for objection, is_met in passed.items() if not is_met]
+
+
+def evidence_from(chains: Chains, seed: int, signal: str = PREDICTED) -> Evidence:
+    """From the problems that have a meta-prediction. Intervals resample whole problems."""
+    found, rule, n_rows = chains.first(chains.drawn), SurprisinglyPopular(1), chains.grid.n_rows
+    predicted, surprise = found.mean(found.signal(signal)), found.surprise(signal=signal)
+    top, right = found.winners(found.votes), found.is_right(chains.truth)
+
+    def by_row(values: Array, chosen: Bools) -> Floats:
+        column = np.full(n_rows, np.nan)
+        column[found.row[chosen]] = values[chosen]
+        return column
+
+    usable = ~np.isnan(by_row(predicted, top))
+    lead = surprise - by_row(surprise, top)[found.row]
+    by_vote, by_rule = (
+        chains.solved(found, found.votes),
+        chains.solved(found, rule.values(found, signal)),
+    )
+    wrong, rivals = usable & ~by_vote, ~top & usable[found.row]
+    fewer = chains.first(np.maximum(chains.drawn - chains.price_of_meta, -(-chains.drawn // 2)))
+    gain = chains.solved(fewer, rule.values(fewer, signal)) * 1.0 - by_vote
+    gain = gain[usable & ~chains.solved(fewer, fewer.votes)]
+    read = chains.grid.signals[WAS_READ]
+
+    def auroc(flag: Floats) -> Estimate:
+        flag, is_wrong = flag[usable], wrong[usable]
+        return bootstrap(lambda rows: auc(flag[rows], is_wrong[rows]), len(flag), seed)
+
+    def over_problems(figure: Callable[[Ints], float]) -> Estimate:
+        return bootstrap(lambda rows: figure(_of_rows(found, rows)), n_rows, seed)
+
+    commonness = np.floor(np.log2(found.frequency))
+    return Evidence(
+        int(usable.sum()),
+        int((rivals & right).sum()),
+        Estimate.of_share((1 + np.sign(lead[rivals & right])) / 2),
+        over_problems(
+            lambda c: _matched_auc(*(x[c[rivals[c]]] for x in (lead, right, commonness)))
+        ),
+        over_problems(lambda c: correlation(predicted[c], found.frequency[c])),
+        bootstrap(lambda rows: float(gain[rows].mean()), len(gain), seed),
+        Estimate.of_share(by_rule[wrong]),
+        Estimate.of_share(~by_rule[usable & by_vote]),
+        int(by_rule[usable].sum()) - int(by_vote[usable].sum()),
+        Estimate.of_share(read[~np.isnan(read)]),
+        auroc(-by_row(surprise, top)),
+        auroc(-by_row(found.frequency, top)),
+    )
+
+
+def _of_rows(found: Candidates, rows: Ints) -> Ints:
+    """The candidates of these rows, as often as each row is drawn."""
+    return np.repeat(np.arange(len(found)), np.bincount(rows, minlength=found.n_rows)[found.row])
+
+
+def _matched_auc(scores: Floats, is_right: Bools, strata: Floats) -> float:
+    """Right against wrong, among answers that are about equally common."""
+    wins = pairs = 0.0
+    for stratum in np.unique(strata[is_right]):
+        among = strata == stratum
+        if count := int(is_right[among].sum()) * int((~is_right[among]).sum()):
+            # Weighted so that a crowd of rare wrong answers doesn't outweigh everything else.
+            weight = count / among.sum()
+            wins, pairs = wins + weight * auc(scores[among], is_right[among]), pairs + weight
+    return wins / pairs if pairs else math.nan

@@ -1,0 +1,93 @@
+"""Does the confidence mean what it says?"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from crowdwise.analysis.charts import Axis, Plot, Series
+from crowdwise.analysis.context import Context
+from crowdwise.analysis.figures import number, percent, span
+from crowdwise.analysis.section import Section, Table, Tone
+from crowdwise.analysis.uncertainty import Estimate
+from crowdwise.core.arrays import Floats
+from crowdwise.core.kinds import Kind
+from crowdwise.core.scoring import calibration_error
+from crowdwise.methods.fitting import out_of_sample
+from crowdwise.methods.intervals import COVERAGE, conformal_margin
+
+_TITLE = "Does the confidence mean what it says?"
+_FEWEST, _TOLERATED = 30, 0.05
+
+
+def calibration_section(context: Context) -> Section | None:
+    benefit = context.benefit
+    if benefit is None or len(benefit.truth) < _FEWEST:
+        return None
+    if context.kind is Kind.SCORE:
+        return _coverage(context)
+    said, happened = benefit.panel.predicted, benefit.truth
+    if context.kind is not Kind.PROBABILITY:
+        predicted = out_of_sample(context.problem, context.method, benefit.trials)
+        said, happened = np.nan_to_num(np.asarray(predicted.confidence)), said == happened
+    error = calibration_error(said, happened)
+    generator = np.random.default_rng(context.options.seed)
+    by_chance = [calibration_error(said, generator.random(len(said)) < said) for _ in range(100)]
+    is_off = error > max(_TOLERATED, float(np.quantile(by_chance, 0.95)))
+    off = f"off by {100 * error:.1f} points on average"
+    sentence = f"Yes: it is {off}."
+    if is_off:
+        sentence = f"No: it is {off}."
+    elif error > _TOLERATED:
+        sentence = f"It may: it is {off}, which chance alone can give on {len(said):,} items."
+    return Section(
+        "calibration",
+        _TITLE,
+        sentence,
+        "Use it only to sort the items, and give more truth to fit on."
+        if is_off
+        else "Act on it as a probability."
+        + (" For a guarantee, use --max-error." * (context.kind is not Kind.PROBABILITY)),
+        {"expected_calibration_error": error},
+        *_diagram(said, happened.astype(np.float64), context.kind is Kind.PROBABILITY),
+        ["The expected calibration error, out of sample, over ten equal bins."],
+        Tone.WARNING if is_off else Tone.NEUTRAL,
+    )
+
+
+def _diagram(said: Floats, happened: Floats, is_forecast: bool) -> tuple[list[Table], list[Plot]]:
+    tenth = np.minimum((said * 10).astype(int), 9)
+    bins = [tenth == n for n in np.unique(tenth)]
+    stated, found = (
+        [float(said[b].mean()) for b in bins],
+        [Estimate.of_share(happened[b]) for b in bins],
+    )
+    names = ("forecast", "resolved yes") if is_forecast else ("confidence", "right")
+    rows = [
+        [percent(x), percent(y.value), span(y.low, y.high, percent), f"{b.sum():,}"]
+        for x, y, b in zip(stated, found, bins, strict=True)
+    ]
+    x, y = (Axis(name, percent=True, limits=(0, 1)) for name in names)
+    series = Series.of_estimates("the panel", stated, found)
+    table = Table([*names, "95% interval", "items"], rows, words=0, detail=True)
+    return [table], [Plot("On the diagonal is calibrated", x, y, [series], diagonal=True)]
+
+
+def _coverage(context: Context) -> Section | None:
+    assert context.benefit is not None
+    benefit, problem = context.benefit, context.problem
+    margins = [conformal_margin(problem.knowing(t.fitting), context.method) for t in benefit.trials]
+    if None in margins:
+        return None
+    margin = np.repeat(np.array(margins, float), [len(trial.scoring) for trial in benefit.trials])
+    covered = Estimate.of_share(np.abs(benefit.panel.predicted - benefit.truth) <= margin)
+    is_off = covered.high < COVERAGE - 0.02
+    return Section(
+        "calibration",
+        _TITLE,
+        f"The {COVERAGE:.0%} intervals, of ±{number(margin.mean())}, hold the truth "
+        f"{percent(covered.value)} of the time.",
+        "Fit on more truth, from random items." if is_off else "Use low and high as they are.",
+        {"coverage": covered, "margin": margin.mean()},
+        notes=[f"Out of sample. The 95% interval is {span(covered.low, covered.high, percent)}."],
+        tone=Tone.WARNING if is_off else Tone.NEUTRAL,
+    )

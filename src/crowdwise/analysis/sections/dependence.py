@@ -1,0 +1,125 @@
+"""Do the sources make the same mistakes?"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from crowdwise.analysis.charts import Axis, Heatmap, Plot, Series
+from crowdwise.analysis.comparison import spearman
+from crowdwise.analysis.context import Context
+from crowdwise.analysis.figures import METRIC_NAMES, coefficient, figure, metric_axis, percent
+from crowdwise.analysis.ranking import ranking_of
+from crowdwise.analysis.reliability import weight_shares
+from crowdwise.analysis.section import Section, Table
+from crowdwise.analysis.votes import Votes
+from crowdwise.core.arrays import Floats, mean_of_known, ratio
+from crowdwise.core.kinds import Kind
+
+_FEWEST, _MOST_SOURCES, _MOST_DRAWN = 20, 300, 30
+
+
+def correlations(columns: Floats) -> Floats:
+    """Of each two columns, on the rows where both are known. NaN on the diagonal."""
+    known, values = (~np.isnan(columns)).astype(float), np.nan_to_num(columns)
+    n = known.T @ known
+    mean, square = ratio(values.T @ known, n), ratio((values**2).T @ known, n)
+    spread = np.sqrt(np.maximum(np.round(square - mean**2, 12), 0))
+    found = ratio(ratio(values.T @ values, n) - mean * mean.T, spread * spread.T)
+    return np.where((n >= _FEWEST) & ~np.eye(len(n), dtype=bool), np.clip(found, -1, 1), np.nan)
+
+
+def effective_sources(n_sources: float, correlation: float) -> float:
+    """As many independent sources would average their errors down as far."""
+    return n_sources / (1 + (n_sources - 1) * max(correlation, 0.0))
+
+
+def dependence_section(context: Context) -> Section | None:
+    truth = context.truth
+    if len(truth) < _FEWEST:
+        return None
+    votes = Votes.of(context.problem.grid.take(truth.rows))
+    sources, right = votes.busiest(_MOST_SOURCES), truth.values[votes.row]
+    errors = votes.matrix(
+        sources, votes.value - right if votes.is_numeric else votes.value != right
+    )
+    paired = correlations(errors)
+    if np.isnan(paired).all():
+        return None
+    mean, diversity = float(np.nanmean(paired)), 1 - mean_of_known(paired)
+    size = len(sources) if context.problem.grid.is_panel else round(len(votes.row) / len(truth))
+    effective = effective_sources(size, mean)
+    names, ranking = [context.answers.sources[s] for s in sources], context.shared(ranking_of)
+    weights, own = weight_shares(context.fit)[sources], ranking.estimates[sources]
+    first, second = np.unravel_index(np.nanargmax(paired), paired.shape)
+    joint, if_independent = _joint_errors(context.kind, errors)
+    with_weight = spearman(diversity, weights)
+    skill = own if ranking.metric.higher_is_better else -own
+    notes = [
+        f"Their errors correlate at {mean:.2f} on average, and most of all those of {names[first]} "
+        f"and {names[second]} ({paired[first, second]:.2f}).",
+        f"Rank correlation with weight: {coefficient(with_weight)} for diversity, and "
+        f"{coefficient(spearman(skill, weights))} for a source's own skill.",
+    ]
+    if not np.isnan(joint):
+        notes.append(
+            f"Two sources are both wrong on {percent(joint)} of items; independent ones would be "
+            f"on {percent(if_independent)}."
+        )
+    rows = [
+        [names[s], coefficient(diversity[s]), percent(weights[s]), figure(ranking.metric, own[s])]
+        for s in np.argsort(-diversity)
+    ]
+    drawn = np.sort(np.argsort(-np.abs(weights), kind="stable")[:_MOST_DRAWN])
+    return Section(
+        "dependence",
+        "Do they make the same mistakes?",
+        f"These {size} sources{'' if size == len(sources) else ' of an item'} vote like "
+        f"{effective:.1f} independent ones.",
+        "More of the same won't help: add a source of another family, or with other information."
+        if effective < size / 2
+        else "They differ enough that adding more should still help.",
+        {
+            "effective_sources": effective,
+            "mean_error_correlation": mean,
+            "joint_error_rate": joint,
+            "joint_error_rate_if_independent": if_independent,
+            "diversity": dict(zip(names, diversity, strict=True)),
+            "diversity_against_weight": with_weight,
+            "skill_against_weight": spearman(skill, weights),
+            "names": names,
+            "error_correlation": paired,
+        },
+        [Table(["source", "diversity", "weight", METRIC_NAMES[ranking.metric]], rows, detail=True)],
+        [
+            Heatmap(
+                "Correlation of errors",
+                [names[s] for s in drawn],
+                paired[np.ix_(drawn, drawn)].tolist(),
+            ),
+            *(
+                Plot(
+                    f"Diversity against {axis.title}",
+                    Axis("diversity: 1 − mean error correlation"),
+                    axis,
+                    [Series("sources", diversity.tolist(), y.tolist(), joined=False, labels=names)],
+                )
+                for axis, y in (
+                    (Axis("weight", percent=True), weights),
+                    (metric_axis(ranking.metric), own),
+                )
+            ),
+        ],
+        notes,
+    )
+
+
+def _joint_errors(kind: Kind, errors: Floats) -> tuple[float, float]:
+    """How often two sources are both wrong, and how often independent ones would be."""
+    if kind is Kind.SCORE:
+        return np.nan, np.nan
+    known, wrong = ~np.isnan(errors), (np.abs(errors) > 0.5).astype(float)
+    shared, rate = known.T.astype(float) @ known, ratio(wrong.sum(axis=0), known.sum(axis=0), 0.0)
+    pairs = np.triu(shared >= _FEWEST, 1)
+    return float(ratio(wrong.T @ wrong, shared)[pairs].mean()), float(
+        np.outer(rate, rate)[pairs].mean()
+    )

@@ -1,0 +1,186 @@
+"""Is the panel fair to every group of items?"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from crowdwise.analysis.charts import Axis, Intervals, Mark, Role
+from crowdwise.analysis.context import Context
+from crowdwise.analysis.figures import estimate, number, percent
+from crowdwise.analysis.section import Section, Table, Tone
+from crowdwise.analysis.uncertainty import Estimate
+from crowdwise.core.arrays import Array, Floats, Ints, ratio
+from crowdwise.core.grid import is_answer
+from crowdwise.core.kinds import Kind
+from crowdwise.core.scoring import item_scores
+
+_FEWEST, _DRAWS, _MOST_SOURCES, _MOST_CLASSES = 10, 1000, 50, 50
+_CAVEAT = (
+    "A bias that all sources share survives combining, and one in the truth itself can't be seen "
+    "here. A gap is the largest difference between groups, so chance alone puts it above 0."
+)
+
+
+@dataclass(frozen=True)
+class Treatment:
+    """How one predictor treats the groups."""
+
+    name: str
+    errors: dict[str, Estimate]
+    worst_group: str | None
+    worst: Estimate
+    gap: Estimate
+    parity_gap: Estimate
+    """The largest difference in mean answer, or in any label's rate."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Groups:
+    names: list[str]
+    of_item: Ints
+    seed: int
+
+    def means(self, values: Floats) -> tuple[Floats, Floats]:
+        """Each group's mean, and draws from its sampling distribution."""
+        known, size = ~np.isnan(values) & (self.of_item >= 0), len(self.names)
+        group, values = self.of_item[known], values[known]
+        n = np.bincount(group, minlength=size)
+        mean = ratio(np.bincount(group, values, size), n)
+        error = np.sqrt(ratio(np.bincount(group, (values - mean[group]) ** 2, size), n * (n - 1)))
+        return mean, mean + error * np.random.default_rng(self.seed).normal(size=(_DRAWS, size))
+
+    def gap(self, columns: list[Floats]) -> Estimate:
+        spreads = [(_range(mean), _range(draws)) for mean, draws in map(self.means, columns)]
+        value, draws = (np.fmax.reduce(part) for part in zip(*spreads, strict=True))
+        return Estimate.around(value, draws)
+
+
+def fairness_section(context: Context) -> Section | None:
+    answers, benefit = context.answers, context.benefit
+    columns = context.options.groups or ["group"] * ("group" in answers.facts.columns)
+    items, truth = np.arange(len(answers)), None
+    panel = context.fit.predict(context.problem.data).chosen[context.problem.row_of_item]
+    if benefit is not None:
+        items, truth, panel = benefit.items, benefit.truth, benefit.panel.predicted
+    if not columns or (truth is None and context.kind is Kind.TEXT):
+        return None
+    predictors = [("the panel", panel)]
+    if answers.grid.is_panel:
+        busiest = np.sort(
+            np.argsort(-answers.grid.answered_by_source, kind="stable")[:_MOST_SOURCES]
+        )
+        given = context.problem.grid.select(busiest).matrix[context.problem.row_of_item][items]
+        predictors += [(answers.sources[s], given[:, n]) for n, s in enumerate(busiest)]
+    found, own = {}, {}
+    for column in columns:
+        if len((groups := _groups(answers.facts[column][items], context.options.seed)).names) > 1:
+            found[column] = [_treatment(context, groups, *pair, truth) for pair in predictors]
+            own[column] = None if truth is None else _parity(context, groups, truth)
+    if not found:
+        sentence = f"There is no telling: no two groups have {_FEWEST} scored items each."
+        return Section("fairness", _TITLE, sentence, "Add truth, or merge groups.", {"groups": {}})
+    return _section(context, found, own)
+
+
+_TITLE = "Is it fair to every group?"
+
+
+def _groups(cells: pl.Series, seed: int) -> _Groups:
+    cells = cells.cast(pl.String).alias("group")
+    sizes = cells.drop_nulls().value_counts()
+    names = sorted(sizes.filter(pl.col("count") >= _FEWEST)["group"])
+    codes = cells.replace_strict(names, range(len(names)), default=-1, return_dtype=pl.Int64)
+    return _Groups(names, codes.fill_null(-1).to_numpy(), seed)
+
+
+def _treatment(
+    context: Context, groups: _Groups, name: str, given: Array, truth: Floats | None
+) -> Treatment:
+    errors: Floats = np.full(len(given), np.nan)
+    if truth is not None:
+        errors = item_scores(context.metric, given, truth)
+        errors = 1 - errors if context.metric.higher_is_better else errors
+    mean, draws = groups.means(errors)
+    by_group = {
+        group: Estimate.around(mean[n], draws[:, n]) for n, group in enumerate(groups.names)
+    }
+    worst = None if np.isnan(mean).all() else groups.names[int(np.nanargmax(mean))]
+    highest = Estimate.around(np.fmax.reduce(mean), np.fmax.reduce(draws, axis=1))
+    return Treatment(
+        name, by_group, worst, highest, groups.gap([errors]), _parity(context, groups, given)
+    )
+
+
+def _parity(context: Context, groups: _Groups, given: Array) -> Estimate:
+    if context.kind.is_numeric:
+        return groups.gap([given])
+    labels = np.unique(given[given >= 0])[:_MOST_CLASSES] if context.kind is Kind.LABEL else []
+    rates = [np.where(is_answer(given), given == label, np.nan) for label in labels]
+    return groups.gap(rates or [np.full(len(given), np.nan)])
+
+
+def _range(values: Floats) -> Floats:
+    spread: Floats = np.fmax.reduce(values, axis=-1) - np.fmin.reduce(values, axis=-1)
+    return spread
+
+
+def _section(
+    context: Context, found: dict[str, list[Treatment]], own: dict[str, Estimate | None]
+) -> Section:
+    written, is_scored = number if context.kind.is_numeric else percent, context.benefit is not None
+    tables, charts, findings = [], [], []
+    for column, treatments in found.items():
+        panel, truth = treatments[0], own[column]
+        rows = [
+            [
+                t.name,
+                *(
+                    [t.worst_group or "–", written(t.worst.value), estimate(t.gap, written)]
+                    * is_scored
+                ),
+            ]
+            + [estimate(t.parity_gap, written)]
+            for t in treatments
+        ]
+        if truth is not None:
+            rows.append(["the truth itself", "", "", "", estimate(truth, written)])
+        headers = [
+            f"by {column}",
+            *["worst group", "its error", "gap in error"] * is_scored,
+            "parity gap",
+        ]
+        tables.append(Table(headers, rows, words=1 + is_scored))
+        if panel.worst_group is None:
+            continue
+        marks = [Mark(g, e.value, e.low, e.high, Role.MAIN) for g, e in panel.errors.items()]
+        axis = Axis("error", percent=not context.kind.is_numeric)
+        charts.append(Intervals(f"The panel's error by {column}", axis, marks))
+        best = min(panel.errors, key=lambda group: panel.errors[group].value)
+        if panel.worst.value > 0 and panel.errors[panel.worst_group].low > panel.errors[best].high:
+            findings.append(
+                f"by {column}, its error is {written(panel.worst.value)} on {panel.worst_group} "
+                f"and {written(panel.errors[best].value)} on {best}"
+            )
+    sentence = "No group's error is measurably higher than another's."
+    advice = "Compare the parity gap with the truth's own: a larger one exaggerates a difference."
+    if findings:
+        sentence = f"No: {'; '.join(findings)}."
+        advice = "Review the worst group's items first, and add truth and sources that suit it."
+    elif not is_scored:
+        gaps = (f"{written(t[0].parity_gap.value)} by {column}" for column, t in found.items())
+        sentence = f"Its answers differ between groups by up to {' and '.join(gaps)}."
+        advice = (
+            "Give --truth for each group, to learn whether that difference is real or an error."
+        )
+    data = {
+        column: {"panel": treatments[0], "sources": treatments[1:], "truth_parity_gap": own[column]}
+        for column, treatments in found.items()
+    }
+    notes = [_CAVEAT, f"Groups with fewer than {_FEWEST} scored items are left out."]
+    tone = Tone.WARNING if findings else Tone.NEUTRAL
+    return Section(
+        "fairness", _TITLE, sentence, advice, {"groups": data}, tables, charts, notes, tone
+    )

@@ -1,0 +1,94 @@
+"""Can the panel stand in for a person? Each is judged against the *other* people."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from crowdwise.analysis.benefit import contender
+from crowdwise.analysis.charts import Intervals, Mark, Role
+from crowdwise.analysis.comparison import compare
+from crowdwise.analysis.context import Context
+from crowdwise.analysis.figures import METRIC_NAMES, difference, figure, metric_axis, span
+from crowdwise.analysis.section import Section, Table, Tone
+from crowdwise.analysis.votes import Votes
+from crowdwise.core.arrays import Array, Ints
+from crowdwise.core.grid import is_answer
+from crowdwise.methods.fitting import fit, out_of_sample
+from crowdwise.methods.problem import Problem
+from crowdwise.methods.registry import plain_method
+from crowdwise.methods.validation import cross_validation
+
+_TITLE = "Can the panel stand in for a person?"
+_FEWEST, _MOST_MODELS = 20, 50
+
+
+def people_section(context: Context) -> Section | None:
+    if not context.options.people:
+        return None
+    answers, metric, settings = context.answers, context.metric, context.problem.settings
+    people = answers.select(context.options.people)
+    models = answers.select([name for name in answers.sources if name not in people.sources])
+    votes = Votes.of(people.grid)
+    others = votes.others(np.ones(votes.n_sources))
+    judged = is_answer(others) & models.grid.has_answer[votes.row]
+    if len(np.unique(votes.row[judged])) < _FEWEST:
+        sentence = (
+            f"There is no telling: that takes {_FEWEST} items answered by two people or more."
+        )
+        return Section(
+            "people", _TITLE, sentence, "Have more items rated twice.", {"stands_in": False}
+        )
+    by_people = Problem.of(replace(people, truth=None), scale=settings.scale)
+    plain = fit(by_people, plain_method(answers.kind)).predict(by_people.data).chosen
+    plain = np.where(is_answer(plain), plain, np.nan)[by_people.row_of_item]
+    taught = replace(models, truth=plain, facts=models.facts.clear().select([]))
+    problem = Problem.of(taught, metric=metric, scale=settings.scale, seed=settings.seed)
+    rows, target = votes.row[judged], others[judged].astype(np.float64)
+
+    given = {"one person": votes.value[judged], "the panel": _held_out(context, problem)[rows]}
+    matrix = problem.grid.select(np.arange(min(len(models.sources), _MOST_MODELS))).matrix
+    for name, column in zip(models.sources, matrix[problem.row_of_item][rows].T, strict=False):
+        given[f"{name} alone"] = np.where(np.isnan(column), given["the panel"], column)
+    entries = [contender(problem, name, "", values, target) for name, values in given.items()]
+    person, panel = entries[:2]
+    lead = compare(metric, panel.predicted, person.predicted, target, settings.seed, rows)
+    is_worse = lead.is_clear and lead.lead < 0
+    how = ("further from" if is_worse else "nearer to") if lead.is_clear else "about as near to"
+    against = f"{figure(metric, panel.figure)} against {figure(metric, person.figure)}"
+    table = [
+        [e.name, figure(metric, e.figure), span(e.low, e.high, lambda x: figure(metric, x))]
+        for e in entries
+    ]
+    marks = [
+        Mark(e.name, e.figure, e.low, e.high, Role.MAIN if e is panel else Role.PLAIN)
+        for e in entries
+    ]
+    return Section(
+        "people",
+        _TITLE,
+        f"The panel is {how} the other people {'than' if lead.is_clear else 'as'} one person is: {against}.",
+        "Keep the people."
+        if is_worse
+        else "It may replace one person, but not the group that it is judged by.",
+        {"stands_in": not is_worse, "figures": {e.name: e.figure for e in entries}, "lead": lead},
+        [Table(["against the other people", METRIC_NAMES[metric], "95% interval"], table)],
+        [Intervals("Against the other people", metric_axis(metric), marks)],
+        [
+            "The panel has only the other sources, and is fitted on the people's answers to other "
+            f"items. Its lead is {span(lead.low, lead.high, lambda x: difference(metric, x))} (95% "
+            "interval). Answering near the middle is enough to beat a noisy person."
+        ],
+        Tone.WARNING if is_worse else Tone.GOOD if lead.is_clear else Tone.NEUTRAL,
+    )
+
+
+def _held_out(context: Context, problem: Problem) -> Array:
+    """For each item, the panel's answer from a fit that didn't see the people's."""
+    trials = cross_validation(problem.known, problem.settings.seed)
+    predicted = out_of_sample(problem, context.method, trials).chosen
+    items: Ints = np.concatenate([np.asarray(trial.scoring.items) for trial in trials])
+    by_item = np.zeros(len(context.answers), dtype=predicted.dtype)
+    by_item[items] = predicted
+    return by_item

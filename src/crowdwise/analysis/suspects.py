@@ -1,0 +1,150 @@
+"""Sources that look broken or hostile, and why."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowdwise.analysis.context import Context
+from crowdwise.analysis.ranking import ranking_of
+from crowdwise.analysis.votes import Votes
+from crowdwise.core.arrays import Bools, Floats, ratio
+from crowdwise.core.ballots import Ballots
+from crowdwise.core.kinds import Kind
+
+FEWEST_ANSWERS = 20
+BARELY_AGREE = 0.25
+"""Below this typical correlation with the others, there is no consensus to hold anyone to."""
+_FEWEST_TRUE = 100
+_CONSTANT = 0.99
+_MOST_COMPARED = 300
+# Two sources are copies if they differ this much less than either does from its next nearest.
+_COPY_RATIO = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Suspects:
+    reasons: dict[int, str]
+    """By source: random, flipped, constant, mostly blank or copy."""
+    details: dict[int, str]
+    consensus: float
+    """The median source's correlation with the others."""
+    by_truth: bool
+
+
+def votes_of(context: Context) -> Votes:
+    data = context.problem.data
+    return Votes.of(context.problem.grid, data.count if isinstance(data, Ballots) else None)
+
+
+def suspects_of(context: Context) -> Suspects:
+    votes = context.shared(votes_of)
+    found = {source: (why, detail) for source, why, detail in _inert(context, votes)}
+    copies = {source: ("copy", detail) for source, detail in _copies(context, votes, set(found))}
+    heard = ~np.isin(np.arange(votes.n_sources), [*found, *copies]) & (votes.answered > 0)
+    follows, n = _correlation(context, votes, votes.others(votes.trust(heard)))
+    judged = heard & (n >= FEWEST_ANSWERS) & ~np.isnan(follows)
+    consensus = float(np.median(follows[judged])) if judged.sum() >= 3 else math.nan
+    against, by_truth = "the other sources", len(context.truth) >= _FEWEST_TRUE
+    if by_truth:
+        labelled = Votes.of(context.problem.grid.take(context.truth.rows))
+        reference = context.truth.values.astype(labelled.value.dtype)[labelled.row]
+        true_follows, true_n = _correlation(context, labelled, reference)
+        # The truth overrules the consensus, which a colluding majority would own.
+        by_truth = bool(np.median(true_n[heard]) >= _FEWEST_TRUE) if heard.any() else False
+        if by_truth:
+            follows, n, against = true_follows, true_n, "the truth"
+    if by_truth or consensus >= BARELY_AGREE:
+        for source, why in _unrelated(follows, n, heard):
+            found[source] = why, f"its correlation with {against} is {follows[source]:.2f}"
+    found = dict(sorted((found | copies).items()))
+    reasons, details = ({source: pair[n] for source, pair in found.items()} for n in (0, 1))
+    return Suspects(reasons, details, consensus, by_truth)
+
+
+def _correlation(context: Context, votes: Votes, reference: Floats) -> tuple[Floats, Floats]:
+    if context.kind is not Kind.TEXT:
+        return votes.correlation(reference)
+    # Nobody hits on a free-form answer by chance, so agreement needs no correction.
+    items = votes.items * (reference >= 0)
+    n = votes.by_source(items)
+    return ratio(votes.by_source(items * (votes.value == reference)), n), n
+
+
+def _inert(context: Context, votes: Votes) -> Iterator[tuple[int, str, str]]:
+    grid = context.answers.grid
+    given = np.bincount(grid.cells.source, minlength=grid.n_sources)
+    asked = given + grid.blanks_by_source
+    # In a sparse crowd, an empty cell only means that the source wasn't asked.
+    is_crowd = not grid.is_panel and asked.min() == grid.n_rows
+    mostly_blank = (2 * given < asked) & ((given == 0) | (not is_crowd))
+    for source in np.flatnonzero(mostly_blank).tolist():
+        yield source, "mostly blank", f"it answered {given[source]:,} of {asked[source]:,}"
+    values, value = np.unique(votes.value, return_inverse=True)
+    pairs, pair = np.unique(
+        votes.source.astype(np.int64) * len(values) + value, return_inverse=True
+    )
+    sameness = np.zeros(votes.n_sources)
+    np.maximum.at(sameness, pairs // len(values), np.bincount(pair, votes.items))
+    sameness = ratio(sameness, votes.answered, 0.0)
+    # Where nearly every item has one answer, so do honest sources.
+    usual = np.median(sameness[votes.answered > 0])
+    is_unlikely = usual**votes.answered < 1e-4
+    is_constant = (sameness >= max(_CONSTANT, 1 - (1 - usual) / 10)) & is_unlikely
+    for source in np.flatnonzero(is_constant & (votes.answered >= FEWEST_ANSWERS) & ~mostly_blank):
+        yield int(source), "constant", f"{sameness[source]:.0%} of its answers are the same"
+
+
+def _unrelated(follows: Floats, n: Floats, heard: Bools) -> Iterator[tuple[int, str]]:
+    """Random: not clearly above 0, and clearly below the sound sources."""
+    judged = heard & (n >= FEWEST_ANSWERS) & ~np.isnan(follows)
+    if not judged.any():
+        return
+    noise, sound = 1 / np.sqrt(np.maximum(n, 1)), np.quantile(follows[judged], 0.75)
+    is_low = follows < np.maximum(np.minimum(3 * noise, sound / 2), 0.05)
+    for source in np.flatnonzero(judged & is_low).tolist():
+        if follows[source] < -3 * noise[source] - 0.05:
+            yield source, "flipped"
+        elif follows[source] < sound - 2.5 * noise[source]:
+            yield source, "random"
+
+
+def _copies(context: Context, votes: Votes, set_aside: set[int]) -> Iterator[tuple[int, str]]:
+    """Of two that are far nearer to each other than to anyone else: the worse, or the later."""
+    sources = np.array([s for s in votes.busiest(_MOST_COMPARED) if s not in set_aside], np.intp)
+    if len(sources) < 2:
+        return
+    step = max(len(votes.count) * len(sources) ** 2 // 200_000_000, 1)
+    apart, shared = _distances(votes.matrix(sources)[::step], votes.count[::step], votes.is_numeric)
+    apart[(shared < 2 * FEWEST_ANSWERS) | np.eye(len(sources), dtype=bool)] = np.inf
+    ranking = context.shared(ranking_of)
+    kept: list[int] = []
+    for one in np.argsort(ranking.places(np.round(ranking.estimates, 9))[sources]).tolist():
+        for original in sorted(kept, key=lambda other: apart[one, other])[:1]:
+            gap, n = apart[one, original], shared[one, original]
+            # The other copies of the same source are no yardstick.
+            rest = apart[[one, original]].min(axis=0)
+            rest = rest[(rest > 2 * gap) & np.isfinite(rest)]
+            rest = rest if len(rest) >= min(len(sources) // 3, 3) else rest[:0]
+            nearest = rest.min() if len(rest) else np.inf if gap == 0 and len(sources) == 2 else 0
+            is_telling = votes.is_numeric or n * nearest >= 4
+            if gap < _COPY_RATIO * nearest and is_telling:
+                how = "exactly" if gap == 0 else "closely"
+                name = context.answers.sources[sources[original]]
+                yield int(sources[one]), f"it {how} repeats {name}"
+                break
+        else:
+            kept.append(one)
+
+
+def _distances(matrix: Floats, count: Floats, is_numeric: bool) -> tuple[Floats, Floats]:
+    """For each pair: the mean gap or share of differing answers, and the items that both answered."""
+    columns = np.ascontiguousarray(matrix.T)
+    answered = ~np.isnan(columns)
+    shared = (answered * count) @ answered.T
+    gaps = (np.nan_to_num(np.abs(columns - own)) for own in columns)
+    totals = np.array([(gap if is_numeric else gap > 0) @ count for gap in gaps])
+    return ratio(totals, shared, np.inf), shared
