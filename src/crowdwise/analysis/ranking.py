@@ -69,7 +69,8 @@ def rank(problem: Problem, fitted: Fit, truth: Known) -> Ranking:
     scatter = 0.7 * (
         np.sqrt(typical * (1 - typical) + 0.01) if metric.higher_is_better else typical
     )
-    on_truth, correction, weight = np.full(len(n), np.nan), np.zeros(len(n)), np.zeros(len(n))
+    on_truth: Floats = np.full(len(n), np.nan)
+    correction = weight = 0 * n
     if len(truth):
         on_truth = source_figures(problem, truth)
         expected, seen = _against_panel(problem, fitted, data.take(truth.rows), np.ones(len(truth)))

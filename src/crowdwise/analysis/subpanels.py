@@ -93,7 +93,7 @@ def cheapest_as_good(panels: Sequence[SubPanel], costs: Floats, known: Known) ->
         lost = item_scores(metric, panel.answers(trials), truth) - whole
         lost *= -1 if metric.higher_is_better else 1
         error = np.sqrt((lost - lost @ weights) ** 2 @ weights**2)
-        if lost @ weights <= min(error, most) + 1e-12:
+        if lost @ weights <= min(float(error), most) + 1e-12:
             return panel
     return panels[0]
 

@@ -22,7 +22,7 @@ _FEWEST_TRUE = 100
 _CONSTANT = 0.99
 _MOST_COMPARED = 300
 # Two sources are copies if they differ this much less than either does from its next nearest.
-_COPY_RATIO = 0.25
+_COPY_RATIO = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,15 +87,17 @@ def _inert(context: Context, votes: Votes) -> Iterator[tuple[int, str, str]]:
     pairs, pair = np.unique(
         votes.source.astype(np.int64) * len(values) + value, return_inverse=True
     )
-    sameness = np.zeros(votes.n_sources)
+    sameness: Floats = np.zeros(votes.n_sources)
     np.maximum.at(sameness, pairs // len(values), np.bincount(pair, votes.items))
     sameness = ratio(sameness, votes.answered, 0.0)
     # Where nearly every item has one answer, so do honest sources.
     usual = np.median(sameness[votes.answered > 0])
     is_unlikely = usual**votes.answered < 1e-4
     is_constant = (sameness >= max(_CONSTANT, 1 - (1 - usual) / 10)) & is_unlikely
-    for source in np.flatnonzero(is_constant & (votes.answered >= FEWEST_ANSWERS) & ~mostly_blank):
-        yield int(source), "constant", f"{sameness[source]:.0%} of its answers are the same"
+    for source in np.flatnonzero(
+        is_constant & (votes.answered >= FEWEST_ANSWERS) & ~mostly_blank
+    ).tolist():
+        yield source, "constant", f"{sameness[source]:.0%} of its answers are the same"
 
 
 def _unrelated(follows: Floats, n: Floats, heard: Bools) -> Iterator[tuple[int, str]]:
@@ -128,7 +130,8 @@ def _copies(context: Context, votes: Votes, set_aside: set[int]) -> Iterator[tup
             # The other copies of the same source are no yardstick.
             rest = apart[[one, original]].min(axis=0)
             rest = rest[(rest > 2 * gap) & np.isfinite(rest)]
-            rest = rest if len(rest) >= min(len(sources) // 3, 3) else rest[:0]
+            if gap > 0 and 2 * len(rest) < len(sources) - 2:
+                continue
             nearest = rest.min() if len(rest) else np.inf if gap == 0 and len(sources) == 2 else 0
             is_telling = votes.is_numeric or n * nearest >= 4
             if gap < _COPY_RATIO * nearest and is_telling:
@@ -141,7 +144,7 @@ def _copies(context: Context, votes: Votes, set_aside: set[int]) -> Iterator[tup
 
 
 def _distances(matrix: Floats, count: Floats, is_numeric: bool) -> tuple[Floats, Floats]:
-    """For each pair: the mean gap or share of differing answers, and the items that both answered."""
+    """For each pair: the mean gap or share of differing answers, and on how many items."""
     columns = np.ascontiguousarray(matrix.T)
     answered = ~np.isnan(columns)
     shared = (answered * count) @ answered.T

@@ -12,7 +12,7 @@ from crowdwise.api.forecasts import heeding_cutoffs, with_market_source
 from crowdwise.api.preparing import prepared
 from crowdwise.api.summarising import fitted_summary
 from crowdwise.core.answers import Answers
-from crowdwise.core.kinds import Kind
+from crowdwise.core.kinds import Kind, Metric
 from crowdwise.core.verdicts import Verdicts
 from crowdwise.core.wording import listed
 from crowdwise.files import read_answers, with_truth
@@ -73,8 +73,20 @@ def combine(
     )
     table = table.noting(*_panel_notices(table), *leaks, *notices)
     verdicts = combiner.apply(table, problem.data, problem.row_of_item)
+    verdicts = replace(verdicts, notices=(*verdicts.notices, *_one_label_notice(verdicts, problem)))
     summary = fitted_summary(verdicts, problem, chosen, calibrated.fit)
     return replace(verdicts, compute_summary=summary)
+
+
+def _one_label_notice(verdicts: Verdicts, problem: Problem) -> list[str]:
+    if problem.kind is not Kind.LABEL or problem.settings.metric is not Metric.ACCURACY:
+        return []
+    if (
+        len(np.unique(problem.known.values)) < 2
+        or np.count_nonzero(np.bincount(verdicts.chosen + 1)[1:]) != 1
+    ):
+        return []
+    return ["Every item got the same label. To find rare ones, use --metric balanced-accuracy."]
 
 
 def _panel_notices(answers: Answers) -> list[str]:

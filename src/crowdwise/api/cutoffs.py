@@ -64,8 +64,15 @@ def with_panel_cutoffs(given: Any, panel: PathLike | None) -> Any:
         return given
     from crowdwise.models.panel import load_panel
 
-    own = {model.alias: model.cutoff for model in load_panel(panel).members if model.cutoff}
+    members = load_panel(panel).members
+    known = load_cutoffs(None, (model.name for model in members))
+    own = {m.alias: day for m in members if (day := m.cutoff or known.get(m.name))}
     return own | stated_cutoffs(given) if own else given
+
+
+def cutoff_days(given: Any, panel: PathLike | None) -> list[date]:
+    """The distinct cutoffs in a table of them, and of a panel's models."""
+    return sorted(filter(None, set(stated_cutoffs(with_panel_cutoffs(given, panel)).values())))
 
 
 def _columns(table: pl.DataFrame, name: str) -> tuple[list[Any], list[Any]]:

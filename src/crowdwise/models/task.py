@@ -44,7 +44,7 @@ class Task:
         if self.kind is Kind.PROBABILITY:
             return (
                 "Weigh the base rate and the main evidence on each side in a few sentences. Then "
-                "give the probability that the answer is yes, as a number from 0 to 1 between "
+                "give the probability of yes (or true), as a number from 0 to 1 between "
                 "<probability> and </probability>."
             )
         if self.kind is Kind.TEXT:

@@ -13,6 +13,7 @@ from rich.text import Text
 from crowdwise.report.shortening import harmless, without_middle
 
 _MOST_ROWS = 20
+_WIDTH_IN_A_FILE = 120
 
 
 def plain(text: object, style: str = "") -> Text:
@@ -40,7 +41,10 @@ def short_table(
 
 
 def show(parts: Iterable[RenderableType], *, stderr: bool = True) -> None:
-    _print(Console(stderr=stderr, highlight=False, markup=False, emoji=False), parts)
+    console = Console(stderr=stderr, highlight=False, markup=False, emoji=False)
+    if not (console.is_terminal or console.is_jupyter):
+        console.width = _WIDTH_IN_A_FILE
+    _print(console, parts)
 
 
 def show_summary(summary: str) -> None:
@@ -56,7 +60,7 @@ def show_notices(notices: Iterable[str]) -> None:
 
 def as_text(parts: Iterable[RenderableType]) -> str:
     page = io.StringIO()
-    console = Console(file=page, width=100, force_jupyter=False, force_terminal=False)
+    console = Console(file=page, width=_WIDTH_IN_A_FILE, force_jupyter=False, force_terminal=False)
     _print(console, parts)
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
 

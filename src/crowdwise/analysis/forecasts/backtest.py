@@ -46,8 +46,13 @@ def backtest_section(context: Context) -> Section | None:
             units = None if benefit.units is None else benefit.units[both]
             leads[name] = compare(Metric.BRIER, ours[both], said[both], truth[both], seed, units)
     rows = [
-        [name, estimate(m["brier"], _brier), percent(m["accuracy"].value)]
-        + [number(m["auc"].value), number(m["log_loss"].value)]
+        [
+            name,
+            estimate(m["brier"], _brier),
+            percent(m["accuracy"].value),
+            number(m["auc"].value),
+            number(m["log_loss"].value),
+        ]
         for name, m in measured.items()
     ]
     intervals = [
@@ -55,8 +60,10 @@ def backtest_section(context: Context) -> Section | None:
         for name, m in measured.items()
     ]
     against = [
-        [name, f"{np.count_nonzero(~np.isnan(markets[name])):,}", _gap(lead.lead)]
-        + [
+        [
+            name,
+            f"{np.count_nonzero(~np.isnan(markets[name])):,}",
+            _gap(lead.lead),
             span(lead.low, lead.high, _gap),
             *map(p_value, (lead.sign_p, lead.wilcoxon_p, lead.permutation_p)),
         ]

@@ -23,11 +23,18 @@ from crowdwise.methods.windows import Windows
 _MONTH = 30
 
 
+def leaks_of(context: Context) -> list[Leak]:
+    """One for each source, or none if these aren't resolved forecasts."""
+    if (record := context.shared(track_record)) is None:
+        return []
+    return find_leaks(record, Windows.of(context.answers, context.options.cutoffs))
+
+
 def contamination_section(context: Context) -> Section | None:
     if (record := context.shared(track_record)) is None:
         return None
     names, windows = context.answers.sources, Windows.of(context.answers, context.options.cutoffs)
-    leaks = find_leaks(record, windows)
+    leaks = context.shared(leaks_of)
     sources = [_source(context, record, windows, leaks[n], n) for n in range(len(names))]
     flagged = [source["name"] for source in sources if source["flagged"]]
     moved = [
@@ -48,8 +55,14 @@ def contamination_section(context: Context) -> Section | None:
         sentence = "There is no telling: it takes more resolved questions, and a peer or a market."
         advice = "Score only on questions that resolved after every model's cutoff."
     rows = [
-        [s["name"], str(s["cutoff"] or "unknown"), s["finding"] or "–", p_value(s["memorised_p"])]
-        + [p_value(s["too_good_p"]), f"{s['bold_calls_right']} of {s['bold_calls']}"]
+        [
+            s["name"],
+            str(s["cutoff"] or "unknown"),
+            s["finding"] or "–",
+            p_value(s["memorised_p"]),
+            p_value(s["too_good_p"]),
+            f"{s['bold_calls_right']} of {s['bold_calls']}",
+        ]
         for s in sources
     ]
     windowed = [
@@ -171,8 +184,8 @@ def _notes(
     clean: Bools,
 ) -> Iterator[str]:
     yield (
-        "Each source is held against the market or its peers, on the same questions. A bold call is "
-        "a sure one where they had doubts. The p-values are corrected for the number of tests."
+        "Each source is held against the market or its peers, on the same questions. A bold call "
+        "is a sure one where they had doubts. The p-values are corrected for the number of tests."
     )
     if unknown := [source["name"] for source in sources if source["cutoff"] is None]:
         yield f"The cutoff of {listed(unknown)} is unknown. Give it with --cutoffs FILE."
@@ -181,7 +194,7 @@ def _notes(
     if "rank_correlation" in panel:
         yield f"Ranks on those and on all correlate at {coefficient(panel['rank_correlation'])}."
     for tag, briers in panel.get("tags", {}).items():
-        yield f"The {tag} sources average {briers['all']:.4f} on all, and {briers['clean']:.4f} on those."
+        yield f"The {tag} sources: {briers['all']:.4f} on all, and {briers['clean']:.4f} on those."
     if moved and all(other == flagged for other in moved):
         yield "The findings are the same with every cutoff a month earlier or later."
     elif moved:

@@ -29,7 +29,7 @@ def formulas_section(context: Context) -> Section | None:
     problem, metric, names = context.problem, context.metric, context.answers.sources
     fitting, scoring = choosing_and_scoring(problem)
     if min(len(fitting), len(scoring)) < _FEWEST or len(names) > _MOST_SOURCES:
-        sentence = f"There is no telling: that takes {2 * _FEWEST} outcomes, and {_MOST_SOURCES} sources at most."
+        sentence = f"That takes {2 * _FEWEST} outcomes, and at most {_MOST_SOURCES} sources."
         return Section("explanation", _TITLE, sentence, "Add outcomes.", {"formulas": []})
     fitted, seed = fit(problem, context.method, fitting), context.options.seed
 
@@ -76,7 +76,8 @@ def formulas_section(context: Context) -> Section | None:
     return Section(
         "explanation",
         _TITLE,
-        f"Roughly {written(chosen)}, which scores {figure(metric, its)} against its {figure(metric, own)}.",
+        f"Roughly {written(chosen)}, which scores {figure(metric, its)} against its own "
+        f"{figure(metric, own)}.",
         "A source with a minus sign serves as a contrast to the others. Check that this lasts.",
         {
             "chosen": records[front.index(chosen)],
@@ -101,14 +102,15 @@ def formulas_section(context: Context) -> Section | None:
             )
         ],
         [
-            f"{how} Formulas imitate the combiner on {len(taught[1]):,} questions, and are scored on {len(scoring):,} others."
+            f"{how} Formulas imitate the combiner on {len(taught[1]):,} questions, and are "
+            f"scored on {len(scoring):,} others."
         ],
     )
 
 
 def _front(formulas: list[Formula], forecasts: Floats, target: Floats) -> list[Formula]:
     """Those that are clearly closer to the combiner than every shorter one."""
-    front, least = [], np.inf
+    front, least = list[Formula](), np.inf
     misfits = {formula: formula.misfit(forecasts, target) for formula in formulas}
     for formula in sorted(formulas, key=lambda formula: (formula.length, misfits[formula])):
         if misfits[formula] < 0.9 * least and (formula.sources or not front):

@@ -81,6 +81,7 @@ def by_evolution(forecasts: Floats, target: Floats, seed: int) -> Iterator[Formu
         for entry in search.pareto_front_:
             text = search.get_model_string(entry["tree"], 2, names).replace(" * ", "·")
             text = re.sub(r"(?<!tanh)\((-?[\d.]+(?:·X\d+)?)\)", r"\1", text).replace("+ -", "- ")
+            text = re.sub(r"-?0\.00 \+ |(?<![\d.])1\.00·", "", text)
             evaluate = partial(search.evaluate_model, entry["tree"])
             yield Formula(
                 text[1:-1] if text[0] == "(" else text, int(entry["complexity"]), evaluate

@@ -50,7 +50,7 @@ class Evidence:
         passed = {
             "the meta-predictions only echo the frequencies": not self.correlation.value
             > MOST_CORRELATION,
-            "the right answer isn't reliably more surprising than a wrong plurality": self.right_above_plurality.low
+            "right answers aren't clearly the more surprising": self.right_above_plurality.low
             > 0.5,
             "surprise favours any rarer answer, wrong ones too": self.right_above_wrong_rivals.low
             > 0.5,
@@ -92,13 +92,15 @@ def evidence_from(chains: Chains, seed: int, signal: str = PREDICTED) -> Evidenc
         return bootstrap(lambda rows: figure(_of_rows(found, rows)), n_rows, seed)
 
     commonness = np.floor(np.log2(found.frequency))
+
+    def against_wrong(chosen: Ints) -> float:
+        return _matched_auc(lead[chosen], right[chosen], commonness[chosen])
+
     return Evidence(
         int(usable.sum()),
         int((rivals & right).sum()),
         Estimate.of_share((1 + np.sign(lead[rivals & right])) / 2),
-        over_problems(
-            lambda c: _matched_auc(*(x[c[rivals[c]]] for x in (lead, right, commonness)))
-        ),
+        over_problems(lambda c: against_wrong(c[rivals[c]])),
         over_problems(lambda c: correlation(predicted[c], found.frequency[c])),
         bootstrap(lambda rows: float(gain[rows].mean()), len(gain), seed),
         Estimate.of_share(by_rule[wrong]),

@@ -40,8 +40,13 @@ def surprise_section(context: Context) -> Section | None:
             f"{percent(found.flipped.value)} of right ones."
         )
     by_condition = [
-        [name, estimate(e.right_above_plurality, percent), coefficient(e.correlation.value)]
-        + [percent(e.fixed.value), percent(e.flipped.value)]
+        [
+            name,
+            estimate(e.right_above_plurality, percent),
+            coefficient(e.correlation.value),
+            percent(e.fixed.value),
+            percent(e.flipped.value),
+        ]
         for name, e in conditions.items()
     ]
     curves = [Series(f"shrinkage {a:g}", STRENGTHS, figures) for a, figures in sweep.items()]
@@ -75,9 +80,7 @@ def surprise_section(context: Context) -> Section | None:
                 curves,
             )
         ],
-        [
-            f"On {found.problems:,} problems with a meta-prediction, with λ and shrinkage at their fixed defaults."
-        ],
+        [f"On {found.problems:,} problems with a meta-prediction, at the default λ and shrinkage."],
         Tone.GOOD if go else Tone.WARNING,
     )
 

@@ -55,7 +55,8 @@ class _Groups:
     def gap(self, columns: list[Floats]) -> Estimate:
         spreads = [(_range(mean), _range(draws)) for mean, draws in map(self.means, columns)]
         value, draws = (np.fmax.reduce(part) for part in zip(*spreads, strict=True))
-        return Estimate.around(value, draws)
+        # Noise only ever widens a range, so the draws are moved back around the value.
+        return Estimate.around(value, np.maximum(draws - draws.mean() + value, 0))
 
 
 def fairness_section(context: Context) -> Section | None:
@@ -117,7 +118,7 @@ def _treatment(
 def _parity(context: Context, groups: _Groups, given: Array) -> Estimate:
     if context.kind.is_numeric:
         return groups.gap([given])
-    labels = np.unique(given[given >= 0])[:_MOST_CLASSES] if context.kind is Kind.LABEL else []
+    labels = np.unique(given[given >= 0])[: _MOST_CLASSES * (context.kind is Kind.LABEL)]
     rates = [np.where(is_answer(given), given == label, np.nan) for label in labels]
     return groups.gap(rates or [np.full(len(given), np.nan)])
 
@@ -141,8 +142,8 @@ def _section(
                     [t.worst_group or "–", written(t.worst.value), estimate(t.gap, written)]
                     * is_scored
                 ),
+                estimate(t.parity_gap, written),
             ]
-            + [estimate(t.parity_gap, written)]
             for t in treatments
         ]
         if truth is not None:

@@ -68,7 +68,8 @@ def people_section(context: Context) -> Section | None:
     return Section(
         "people",
         _TITLE,
-        f"The panel is {how} the other people {'than' if lead.is_clear else 'as'} one person is: {against}.",
+        f"The panel is {how} the other people {'than' if lead.is_clear else 'as'} one person is: "
+        f"{against}.",
         "Keep the people."
         if is_worse
         else "It may replace one person, but not the group that it is judged by.",

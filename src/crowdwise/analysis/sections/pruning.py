@@ -89,7 +89,7 @@ def pruning_section(context: Context) -> Section | None:
         [Table(headers, rows, detail=True)],
         charts,
         [
-            f"The weakest was dropped again and again. The choice was made on {len(trial.fitting):,} "
+            f"The weakest was dropped again and again. The pick was made on {len(trial.fitting):,} "
             f"items and scored on {len(truth):,} others, where its lead over the whole panel is "
             f"{span(lead.low, lead.high, lambda value: difference(metric, value))} (95% interval)."
         ],
@@ -141,7 +141,7 @@ def tags_section(context: Context) -> Section | None:
         "tags",
         "How do the tagged sub-panels compare?",
         f"The {best.name} sources {'beat' if is_clear else 'are not measurably better than'} the "
-        f"{second.name} ones: {figure(metric, best.figure)} against {figure(metric, second.figure)}.",
+        f"{second.name}: {figure(metric, best.figure)} against {figure(metric, second.figure)}.",
         f"Prefer the {best.name} ones, if they cost no more." if is_clear else "Choose by price.",
         {"figures": {entry.name: entry.figure for entry in entries}, "lead": lead},
         [Table(["tag", "sources", METRIC_NAMES[metric], "95% interval"], rows)],
@@ -150,7 +150,5 @@ def tags_section(context: Context) -> Section | None:
                 "Each tag's sources, combined", metric_axis(metric), marks, benefit.panel.figure
             )
         ],
-        [
-            "Each is refitted, and scored as the whole panel was. The chart's line is the whole panel."
-        ],
+        ["Each is refitted, and scored as the whole panel was, which is the chart's line."],
     )

@@ -5,11 +5,12 @@ from __future__ import annotations
 from crowdwise.analysis.charts import Intervals, Mark, Role
 from crowdwise.analysis.context import Context
 from crowdwise.analysis.figures import METRIC_NAMES, figure, metric_axis, percent
+from crowdwise.analysis.forecasts.contamination import leaks_of
 from crowdwise.analysis.ranking import Ranking, ranking_of
 from crowdwise.analysis.section import Section, Table, Tone
 from crowdwise.analysis.sources import Source, source_records
 from crowdwise.analysis.suspects import BARELY_AGREE, FEWEST_ANSWERS, suspects_of
-from crowdwise.core.kinds import Metric
+from crowdwise.core.kinds import Kind
 from crowdwise.core.wording import counted, listed
 
 _MORE_TRUTH = "Give --truth for more random items before choosing among them."
@@ -38,8 +39,9 @@ def ranking_section(context: Context) -> Section | None:
         Mark(
             s["name"] + " (suspect)" * s["suspect"],
             s["estimate"],
-            *(s["estimate"] + side * ranking.errors[column[s["name"]]] for side in (-1.96, 1.96)),
-            role=Role.WARNING if s["suspect"] else Role.MAIN,
+            s["estimate"] - 1.96 * ranking.errors[column[s["name"]]],
+            s["estimate"] + 1.96 * ranking.errors[column[s["name"]]],
+            Role.WARNING if s["suspect"] else Role.MAIN,
         )
         for s in sources
     ]
@@ -47,12 +49,16 @@ def ranking_section(context: Context) -> Section | None:
     if n_truth:
         basis = f"{ranking.truth_share:.0%} from {counted(n_truth, 'true answer')}"
         basis += ", and the rest from how the sources agree" * shows_truth
-    is_settled = not (doubt or rivals) and ranking.truth_share > 0.5
+    advice, leaks = _MORE_TRUTH, context.shared(leaks_of)
+    if leaks and leaks[column[sources[0]["name"]]].flagged:
+        advice = f"Discount {sources[0]['name']}, which may have known the outcomes."
+    elif not (doubt or rivals) and ranking.truth_share > 0.5:
+        advice = f"If you can ask only one, ask {sources[0]['name']}."
     return Section(
         "ranking",
         "Who is best?",
         doubt or sentence,
-        f"If you can ask only one, ask {sources[0]['name']}." if is_settled else _MORE_TRUTH,
+        advice,
         {"metric": metric, "trusted": doubt is None, "truth_share": ranking.truth_share},
         [Table(headers + ["on truth alone (rank)"] * shows_truth, rows)],
         [Intervals("Each source, with its 95% interval", metric_axis(metric), marks)],
@@ -64,7 +70,7 @@ def ranking_section(context: Context) -> Section | None:
 def _doubt(context: Context, ranking: Ranking, sources: list[Source]) -> str | None:
     """Why no ranking can be trusted, if none can."""
     n_truth, n_classes = len(context.truth), len(context.answers.classes)
-    if ranking.metric is Metric.BALANCED_ACCURACY or context.answers.kind == "label":
+    if context.kind is Kind.LABEL:
         chance = 1 / max(n_classes, 1)
         noise = (chance * (1 - chance) / max(n_truth, 1)) ** 0.5
         figures = sorted(s["on_truth"] for s in sources if s["on_truth"] == s["on_truth"])

@@ -65,7 +65,7 @@ def savings_section(context: Context) -> Section | None:
         "What would stopping early save?",
         f"An item would take {shown['calls']:.1f} of {n_sources} calls, and "
         f"{percent(shown['changed'])} of the answers would change.",
-        f"Save the combiner, then use `crowdwise run --using FILE --max-loss {shown['max_loss']:g}`.",
+        f"Save the combiner for `crowdwise run --using FILE --max-loss {shown['max_loss']:g}`.",
         {"limits": found, "order": order},
         [Table(headers, rows, words=0)],
         notes=[

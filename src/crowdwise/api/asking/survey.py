@@ -14,7 +14,7 @@ import polars as pl
 from crowdwise.api.combiner import Combiner
 from crowdwise.core.errors import InputError
 from crowdwise.core.kinds import Kind
-from crowdwise.core.prices import is_dated_price
+from crowdwise.core.prices import MARKET, NOTE, is_dated_price
 from crowdwise.core.storage import PathLike
 from crowdwise.core.wording import counted, listed
 from crowdwise.files import Questions, names
@@ -197,7 +197,8 @@ def _template_text(given: PathLike | None) -> str:
 
 def _check_no_hindsight(named: Sequence[str]) -> None:
     for name in named:
-        if is_dated_price(name) or names.find_column([name], (*names.TRUTH, "resolved_on")):
+        is_price = is_dated_price(name.removesuffix(NOTE)) or name == MARKET + NOTE
+        if is_price or names.find_column([name], (*names.TRUTH, "resolved_on")):
             raise InputError(
                 f"The prompt names {{{name}}}, which gives the answer away. Take it out, or rename "
                 "the column if the models are meant to see it."

@@ -52,7 +52,8 @@ def fit(ballots: Ballots, known: Known, settings: Settings) -> Subtypes:
     class_prior = unlabelled @ votes + labelled.sum(axis=0) + 1
     prior = np.where(np.eye(ballots.n_classes), _RIGHT_PRIOR, _WRONG_PRIOR).repeat(_SUBTYPES, 1)
     nearness = np.exp(-4 * np.abs(votes[:, :, None] - np.linspace(0, 1, _SUBTYPES)))
-    belief, classes = votes[:, :, None] * normalised(nearness), votes
+    belief: Floats = votes[:, :, None] * normalised(nearness)
+    classes = votes
     for _ in range(200):
         items = unlabelled[:, None, None] * belief
         if len(known):

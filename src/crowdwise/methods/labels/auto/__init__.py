@@ -23,7 +23,6 @@ from crowdwise.core.wording import counted
 from crowdwise.methods.labels.auto.copies import merged
 from crowdwise.methods.labels.auto.correction import corrected
 from crowdwise.methods.labels.auto.latent import Consensus, consensus_of
-from crowdwise.methods.labels.auto.rule import Evidence
 from crowdwise.methods.labels.auto.surprise import with_surprise
 
 

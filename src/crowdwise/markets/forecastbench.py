@@ -1,0 +1,86 @@
+"""ForecastBench's question sets, with the outcomes from the resolution set of the same round."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from crowdwise.core.errors import InputError
+from crowdwise.markets.questions import Question, Wanted
+
+_MARKETS = ("manifold", "polymarket", "metaculus", "infer", "kalshi")
+
+
+def read_round(questions: Path, resolutions: Path | None, wanted: Wanted) -> list[Question]:
+    if wanted.min_traders or wanted.min_volume or wanted.asked_on:
+        raise InputError(
+            "ForecastBench has its own dates, and no traders or volume. Drop that option."
+        )
+    if wanted.resolved and resolutions is None:
+        raise InputError(
+            "The outcomes are in the round's resolution set. Add --resolutions, or --open."
+        )
+    asked = _load(questions, "questions")
+    settled = _load(resolutions, "resolutions") if resolutions else {"resolutions": []}
+    if settled.get("forecast_due_date", asked.get("forecast_due_date")) != asked.get(
+        "forecast_due_date"
+    ):
+        raise InputError(f"{resolutions} is of another round than {questions}. Use its own.")
+    try:
+        return list(filter(wanted.has_dates_of, _questions(asked, settled)))
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{questions} isn't as ForecastBench writes it ({error!r}).") from error
+
+
+def _load(path: Path, key: str) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError):
+        content = None
+    if not isinstance(content, dict) or not isinstance(content.get(key), list):
+        raise InputError(f"{path} has no list of {key}. Is it ForecastBench's set of {key}?")
+    return content
+
+
+def _questions(asked: dict[str, Any], settled: dict[str, Any]) -> Iterator[Question]:
+    # Until it resolves, a market's `resolved_to` is only its latest price.
+    ends: dict[tuple[str, str], dict[str, Any]] = {}
+    for end in settled["resolutions"]:
+        if isinstance(end["id"], str) and end["resolved"]:
+            ends[end["source"], end["id"]] = ends[
+                end["source"], end["id"] + end["resolution_date"]
+            ] = end
+    due = asked["forecast_due_date"]
+    variants: list[tuple[str, str, str, float | None, str]]
+    for entry in (entry for entry in asked["questions"] if isinstance(entry["id"], str)):
+        source, item = entry["source"], f"{entry['source']}:{entry['id']}"
+        if source in _MARKETS:
+            day, price = entry["freeze_datetime"][:10], float(entry["freeze_datetime_value"])
+            variants = [(item, entry["question"], day, price, entry["id"])]
+        else:
+            # A question on a data series is put for several horizons, and has no price.
+            text = entry["question"].replace("{forecast_due_date}", due)
+            variants = [
+                (
+                    f"{item}@{due}+{day}",
+                    text.replace("{resolution_date}", day),
+                    due,
+                    None,
+                    entry["id"] + day,
+                )
+                for day in entry["resolution_dates"]
+            ]
+        for name, text, day, price, key in variants:
+            question = Question(
+                name, " ".join(text.split()), date.fromisoformat(day), None, price, None
+            )
+            if (end := ends.get((source, key))) is None:
+                yield question
+            elif end["resolved_to"] in (0, 1):
+                resolved_on = date.fromisoformat(end["resolution_date"])
+                yield question._replace(resolved_on=resolved_on, truth=int(end["resolved_to"]))

@@ -1,0 +1,80 @@
+"""Kalshi. Markets that settled some months ago are served only under /historical."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+from urllib.parse import quote
+
+from crowdwise.markets.market import Exchange, Market, moment_of
+
+_HOUR, _DAY = 60, 1440
+
+
+class Kalshi(Exchange):
+    name = "kalshi"
+    address = "https://api.elections.kalshi.com/trade-api/v2"
+    requests_per_second = 4.0
+
+    def markets(self, *, resolved: bool) -> Iterator[Market]:
+        seen = set()
+        listings = [("/markets", "settled"), ("/historical/markets", None)]
+        for path, status in listings if resolved else [("/markets", "open")]:
+            for market in filter(None, map(_read, self._paged(path, status))):
+                if market.id not in seen and (market.outcome is not None) == resolved:
+                    seen.add(market.id)
+                    yield market
+
+    def market(self, market_id: str) -> Market | None:
+        path = f"/markets/{quote(market_id, safe='')}"
+        reply = self.get(path) or self.get(f"/historical{path}")
+        return _read(reply["market"]) if reply else None
+
+    def price_before(self, market: Market, moment: datetime) -> float | None:
+        """A candle is stamped with its end, and a quiet period has none."""
+        path, end = f"/markets/{quote(market.id, safe='')}/candlesticks", int(moment.timestamp())
+        series = quote(market.raw["event_ticker"].partition("-")[0], safe="")
+        for start, minutes in ((moment - timedelta(days=7), _HOUR), (market.opened, _DAY)):
+            window = {"start_ts": int(start.timestamp()), "end_ts": end, "period_interval": minutes}
+            reply = self.get(f"/series/{series}{path}", **window) or self.get(
+                f"/historical{path}", **window
+            )
+            candles = sorted(
+                (reply or {}).get("candlesticks", ()), key=lambda c: -c["end_period_ts"]
+            )
+            for candle in (candle for candle in candles if candle["end_period_ts"] <= end):
+                for name in ("close_dollars", "close", "previous_dollars", "previous"):
+                    if (price := (candle.get("price") or {}).get(name)) is not None:
+                        return float(price)
+        return None
+
+    def _paged(self, path: str, status: str | None) -> Iterator[dict[str, Any]]:
+        cursor = None
+        while page := self.get(
+            path, status=status, mve_filter="exclude", limit=1000, cursor=cursor
+        ):
+            yield from page["markets"]
+            if page.get("cursor") in (None, "", cursor):
+                return
+            cursor = page["cursor"]
+
+
+def _read(entry: dict[str, Any]) -> Market | None:
+    outcome = {"yes": 1, "no": 0}.get(entry.get("result") or "")
+    opened = moment_of(entry.get("open_time") or entry.get("created_time"))
+    is_plain = entry.get("market_type") == "binary" and not entry.get("mve_collection_ticker")
+    if not is_plain or opened is None or (entry.get("result") and outcome is None):
+        return None
+    # The markets of one event can share a title, and differ only in what yes stands for.
+    title, side = entry["title"], entry.get("yes_sub_title") or ""
+    return Market(
+        entry["ticker"],
+        title if side.casefold() in title.casefold() else f"{title} ({side})",
+        opened,
+        None if outcome is None else moment_of(entry["close_time"]),
+        outcome,
+        float(entry.get("last_price_dollars") or 0) or None,
+        float(entry.get("volume_fp") or 0),
+        entry,
+    )

@@ -1,0 +1,73 @@
+"""Choosing markets, and writing them as questions with nothing in them that came later."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+from itertools import islice
+from typing import NamedTuple
+
+import polars as pl
+
+from crowdwise.core.errors import InputError
+from crowdwise.markets.market import Exchange, start_of
+
+
+class Question(NamedTuple):
+    item: str
+    question: str
+    asked_on: date
+    resolved_on: date | None
+    market: float | None
+    truth: int | None
+
+
+@dataclass(frozen=True)
+class Wanted:
+    resolved: bool = True
+    resolved_from: date | None = None
+    resolved_to: date | None = None
+    min_traders: int = 0
+    min_volume: float = 0.0
+    asked_on: date | None = None
+    limit: int | None = None
+
+    def __post_init__(self) -> None:
+        if not self.resolved and (self.resolved_from or self.resolved_to or self.asked_on):
+            raise InputError(
+                "Open markets are asked today and have no resolution date. Drop the dates."
+            )
+        if (self.resolved_from or date.min) > (self.resolved_to or date.max):
+            raise InputError("--resolved-from is after --resolved-to. Swap them.")
+
+    def has_dates_of(self, question: Question) -> bool:
+        day = question.resolved_on
+        if day is None:
+            return not self.resolved
+        is_within = (self.resolved_from or day) <= day <= (self.resolved_to or day)
+        return self.resolved and is_within and question.asked_on <= day
+
+
+def questions_from(exchange: Exchange, wanted: Wanted, today: date) -> Iterator[Question]:
+    """A resolved one is asked the day after it opened: its close would hint at the outcome."""
+    for market in exchange.markets(resolved=wanted.resolved):
+        asked_on = wanted.asked_on or market.opened.date() + timedelta(days=1)
+        item, title = f"{exchange.name}:{market.id}", " ".join(market.question.split())
+        question = Question(item, title, today, None, market.price, None)
+        if market.resolved is not None:
+            question = Question(item, title, asked_on, market.resolved.date(), None, market.outcome)
+        was_open = market.resolved is None or market.opened <= start_of(asked_on)
+        if not (was_open and wanted.has_dates_of(question) and market.volume >= wanted.min_volume):
+            continue
+        if (traders := exchange.traders(market) if wanted.min_traders else 0) is None:
+            raise InputError(f"{exchange.name} doesn't tell who traded. Use --min-volume instead.")
+        if traders >= wanted.min_traders:
+            yield question
+
+
+def as_table(questions: Iterable[Question], limit: int | None) -> pl.DataFrame:
+    types = pl.String, pl.String, pl.Date, pl.Date, pl.Float64, pl.Int8
+    schema = dict(zip(Question._fields, types, strict=True))
+    table = pl.DataFrame(list(islice(questions, limit)), schema, orient="row")
+    return table.unique("item", keep="first").sort("resolved_on", "item")
