@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -108,8 +109,8 @@ def suite_figure(suite: str, method: str, *, percent: float = 0, labels: int = 0
     return float(np.mean(list(by_table(suite, predict, percent=percent, labels=labels).values())))
 
 
-def print_table(headers: list[str], rows: list[list[object]]) -> None:
+def print_table(headers: list[str], rows: Iterable[list[object]]) -> None:
     """Markdown, ready for the docs."""
-    for row in [headers, ["---"] * len(headers), *rows]:
+    for row in chain([headers, ["---"] * len(headers)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
     print()

@@ -91,7 +91,7 @@ def _inert(context: Context, votes: Votes) -> Iterator[tuple[int, str, str]]:
     np.maximum.at(sameness, pairs // len(values), np.bincount(pair, votes.items))
     sameness = ratio(sameness, votes.answered, 0.0)
     # Where nearly every item has one answer, so do honest sources.
-    usual = np.median(sameness[votes.answered > 0])
+    usual = float(np.median(sameness[votes.answered > 0]))
     is_unlikely = usual**votes.answered < 1e-4
     is_constant = (sameness >= max(_CONSTANT, 1 - (1 - usual) / 10)) & is_unlikely
     for source in np.flatnonzero(

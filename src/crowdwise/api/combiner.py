@@ -60,6 +60,12 @@ class Combiner:
             verdicts = replace(verdicts, accepted=np.zeros(len(table), dtype=bool))
         return replace(verdicts, compute_summary=saved_summary(verdicts, self.calibrated.fit))
 
+    def predict_part(self, answers: Answers) -> Verdicts:
+        """For a few of many items, where a source's silence is no news."""
+        table = answers.select(self.sources)
+        table = self._in_fitted_classes(table) if self.kind is Kind.LABEL else table
+        return self.apply(table, *numbers_of(table, self.scale))
+
     def save(self, path: PathLike) -> None:
         """Write the combiner as JSON."""
         saved.write(vars(self), path)
@@ -92,7 +98,7 @@ class Combiner:
             )
             if not self.calibrated.n_truth:
                 notices.append("The confidence is uncalibrated, since it was fitted without truth.")
-        if predicted.tied is not None and (ties := int(predicted.tied[row_of_item].sum())):
+        if predicted.tied is not None and (ties := _how_many(answers, predicted.tied[row_of_item])):
             winner = "given first" if self.kind is Kind.TEXT else "that is rarer overall"
             notices.append(f"{counted(ties, 'item')} tied; a tie goes to the answer {winner}.")
         if self.kind is Kind.LABEL:
@@ -150,6 +156,8 @@ class Combiner:
         return answers
 
     def _in_fitted_classes(self, answers: Answers) -> Answers:
+        if answers.classes == self.classes:
+            return answers
         new_code = match_labels(answers.classes, self.classes)
         grid, truth = answers.grid.recoded(new_code), answers.truth
         if unknown := [answers.classes[code] for code in np.flatnonzero(new_code < 0)]:
@@ -172,6 +180,10 @@ def load(path: PathLike) -> Combiner:
     return Combiner(**saved.read(path))
 
 
+def _how_many(answers: Answers, chosen: Bools) -> int:
+    return int(np.count_nonzero(chosen) if answers.counts is None else answers.counts @ chosen)
+
+
 def _unanswered_notice(answers: Answers) -> list[str]:
-    unanswered = len(answers) - int(answers.grid.has_answer.sum())
+    unanswered = _how_many(answers, ~answers.grid.has_answer)
     return [f"No source answered {counted(unanswered, 'item')}, left blank."] if unanswered else []

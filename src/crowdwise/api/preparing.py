@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from crowdwise.core.arrays import code_type
 from crowdwise.core.errors import InputError
 from crowdwise.core.grid import BLANK, LongGrid
 from crowdwise.core.kinds import Kind
-from crowdwise.core.signals import SET_ASIDE
+from crowdwise.core.signals import SET_ASIDE, WAS_READ
 
 
 def prepared(answers: Answers) -> Answers:
@@ -28,8 +29,21 @@ def prepared(answers: Answers) -> Answers:
     if isinstance(grid, LongGrid) and "meta" in grid.signals:
         from crowdwise.api.meta import with_predicted_shares
 
-        answers = with_predicted_shares(answers)
+        answers = _without_mere_predictors(with_predicted_shares(answers))
     return answers
+
+
+def _without_mere_predictors(answers: Answers) -> Answers:
+    """A model that only predicted the others is no source. Its entries go under the first."""
+    grid = answers.grid
+    assert isinstance(grid, LongGrid)
+    predicts = np.bincount(grid.source, ~np.isnan(grid.signals[WAS_READ]), grid.n_sources) > 0
+    is_kept = ~predicts | (grid.answered_by_source + grid.blanks_by_source > 0)
+    if is_kept.all() or not is_kept.any():
+        return answers
+    source = ((np.cumsum(is_kept) - 1) * is_kept)[grid.source]
+    grid = replace(grid, size=(grid.n_rows, int(is_kept.sum())), source=source)
+    return replace(answers, sources=tuple(compress(answers.sources, is_kept)), grid=grid)
 
 
 def _check_numeric_meta(answers: Answers) -> None:

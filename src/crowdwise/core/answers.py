@@ -47,6 +47,8 @@ class Answers:
     prompt: str | None = None
     """A fingerprint of the prompt that the sources answered."""
     notices: tuple[str, ...] = ()
+    counts: Floats | None = None
+    """In the digest of a larger table, how many items each row stands for."""
 
     @property
     def items(self) -> Array:
@@ -89,15 +91,17 @@ class Answers:
         columns = np.array([position.get(name, -1) for name in sources], dtype=np.intp)
         return replace(self, sources=tuple(sources), grid=self.grid.select(columns))
 
-    def describe(self) -> str:
-        """One line on how the table was understood."""
+    def describe(self, totals: tuple[int, int, int] | None = None) -> str:
+        """One line on how it was read. `totals` are a larger table's items, blanks and truths."""
+        own = len(self), int(self.grid.blanks_by_source.sum()), int(self.has_truth.sum())
+        items, blanks, truths = totals or own
         kind = self.kind.plural
         if self.kind is Kind.LABEL:
             kind += f" ({listed(self.classes, 6)})"
         return (
-            f"{counted(len(self), 'item')}, {counted(len(self.sources), 'source')}, {kind}; "
-            f"{counted(int(self.grid.blanks_by_source.sum()), 'blank')}; "
-            f"truth for {int(self.has_truth.sum()):,}"
+            f"{counted(items, 'item')}, {counted(len(self.sources), 'source')}, {kind}; "
+            f"{counted(blanks, 'blank')}; "
+            f"truth for {truths:,}"
         )
 
     def __repr__(self) -> str:

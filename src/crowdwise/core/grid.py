@@ -101,7 +101,7 @@ class Grid(ABC):
     def has_answer(self) -> Bools:
         return self.row_weights(np.ones(self.n_sources)) > 0
 
-    @property
+    @cached_property
     def is_panel(self) -> bool:
         """Whether most sources answer most items, as opposed to a sparse crowd."""
         active = np.count_nonzero(self.answered_by_source)
@@ -131,6 +131,14 @@ class DenseGrid(Grid):
         return is_answer(self.values)
 
     @cached_property
+    def _is_full(self) -> bool:
+        return bool(self._answered.all())
+
+    @cached_property
+    def _zero_filled(self) -> Array:
+        return self.values if self._is_full else np.where(self._answered, self.values, 0.0)
+
+    @cached_property
     def cells(self) -> Cells:
         row, source = np.nonzero(self._answered)
         return Cells(row, source, self.values[row, source], np.ones(len(row)))
@@ -151,10 +159,12 @@ class DenseGrid(Grid):
         return DenseGrid(change(self.values))
 
     def row_sums(self, weights: Floats) -> Floats:
-        sums: Floats = np.where(self._answered, self.values, 0.0) @ weights
+        sums: Floats = self._zero_filled @ weights
         return sums
 
     def row_weights(self, weights: Floats) -> Floats:
+        if self._is_full:
+            return np.full(self.n_rows, weights.sum())
         total: Floats = np.einsum("ij,j->i", self._answered, weights)
         return total
 
@@ -164,6 +174,8 @@ class DenseGrid(Grid):
 
     @cached_property
     def answered_by_source(self) -> Floats:
+        if self.values.flags.f_contiguous and self.n_rows > self.n_sources:
+            return np.array([np.count_nonzero(column) for column in self._answered.T], np.float64)
         return np.asarray(np.count_nonzero(self._answered, axis=0), dtype=np.float64)
 
     @property
@@ -217,7 +229,7 @@ class LongGrid(Grid):
         """Of a source's samples: their mean, or for class codes the first of the commonest."""
         matrix = np.full(self.shape, _blank_of(self.value), dtype=self.value.dtype)
         if self.sample is None:
-            matrix[self.row, self.source] = self.value
+            matrix.put(self.row.astype(np.int64) * self.n_sources + self.source, self.value)
             return matrix
         cells = self.cells
         pair = cells.row.astype(np.int64) * self.n_sources + cells.source
@@ -264,9 +276,25 @@ class LongGrid(Grid):
         return self._by_rows(self.cells.share * weights[self.cells.source])
 
     @cached_property
+    def _given(self) -> tuple[Ints, Ints]:
+        """The row and source of each answer, which is far less work than `cells`."""
+        answered = is_answer(self.value)
+        return (
+            (self.row, self.source)
+            if answered.all()
+            else (self.row[answered], self.source[answered])
+        )
+
+    @cached_property
+    def has_answer(self) -> Bools:
+        has_answer = np.zeros(self.n_rows, dtype=bool)
+        has_answer[self._given[0]] = True
+        return has_answer
+
+    @cached_property
     def answered_by_source(self) -> Floats:
-        answered = np.bincount(self.cells.source, self.cells.share, self.n_sources)
-        return np.round(answered.astype(np.float64))
+        shares = None if self.sample is None else self.cells.share
+        return np.round(np.bincount(self._given[1], shares, self.n_sources).astype(np.float64))
 
     @property
     def blanks_by_source(self) -> Ints:

@@ -53,7 +53,7 @@ class Verdicts:
     extra_columns: Mapping[str, pl.Series] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
     compute_probabilities: Callable[[], Floats] | None = None
-    compute_summary: Callable[[], str] | None = None
+    compute_summary: Callable[..., str] | None = None
 
     @property
     def items(self) -> Array:

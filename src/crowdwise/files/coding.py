@@ -90,6 +90,8 @@ def blank_spellings(
     columns: Sequence[Column], classes: Sequence[Label]
 ) -> tuple[set[str], tuple[str, ...]]:
     """Which spellings among labels mean that there is no answer, and a notice that says so."""
+    if all(column.cells.dtype.is_integer() for column in columns):
+        return {""}, ()
     marks: set[str] = set()
     doubtful: set[str] = set()
     labels = set(map(str, classes))

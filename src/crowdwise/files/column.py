@@ -38,6 +38,12 @@ def as_text(cells: pl.Series) -> pl.Series:
 def factorise(cells: pl.Series) -> tuple[Array, pl.Series]:
     """A code for each cell, and the distinct values. A null's code is one past the last value."""
     if cells.dtype in (pl.Enum, pl.Categorical):
+        if isinstance(cells.dtype, pl.Enum) and not cells.has_nulls():
+            codes, names = cells.to_physical().to_numpy(), cells.dtype.categories
+            is_used = np.zeros(len(names), dtype=bool)
+            is_used[codes] = True
+            if is_used.all():
+                return codes, names.alias(cells.name)
         distinct = cells.unique().drop_nulls()
         return _positions(cells.to_physical(), distinct.to_physical()), distinct.cast(pl.String)
     if cells.dtype == pl.String:
@@ -52,8 +58,22 @@ def factorise(cells: pl.Series) -> tuple[Array, pl.Series]:
         small = cells.cast(pl.Int16, strict=False)
         if small.null_count() == cells.null_count() and (small == cells).all():
             cells = small
+    if cells.dtype.is_integer() and (small_range := _small_range(cells)) is not None:
+        return small_range
     distinct = cells.unique().drop_nulls()
     return _positions(cells.to_physical(), distinct.to_physical()), distinct
+
+
+def _small_range(cells: pl.Series) -> tuple[Array, pl.Series] | None:
+    """Whole numbers that lie close together are counted, which is quicker than hashing them."""
+    low, high = cells.min(), cells.max()
+    if not (isinstance(low, int) and isinstance(high, int) and -64 < low <= high < 64):
+        return None
+    shifted = cells.cast(pl.Int8).fill_null(high + 1).to_numpy() - np.int8(low)
+    is_used = np.array([(shifted == n).any() for n in range(high - low + 1)])
+    distinct = pl.Series(cells.name, np.flatnonzero(is_used) + low, cells.dtype)
+    codes = np.append(0, np.cumsum(is_used)).astype(np.uint8)
+    return shifted if is_used.all() else codes.take(shifted), distinct
 
 
 def _positions(cells: pl.Series, distinct: pl.Series) -> Array:

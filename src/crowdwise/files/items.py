@@ -62,7 +62,9 @@ def numbered(table: Table, column: str, what: str) -> tuple[Ints, pl.Series]:
         codes = np.append(merged, len(tidy))[codes]
     if codes.max(initial=0) >= len(tidy):
         raise _unnamed(table, int(codes.argmax()), column, what)
-    order = np.argsort(first_rows(codes, len(tidy)))
+    order = np.argsort(first_rows(codes, len(tidy)), kind="stable")
+    if (order[1:] > order[:-1]).all():
+        return codes.astype(np.intp), tidy.alias(what)
     position = np.empty(len(order), np.intp)
     position[order] = np.arange(len(order))
     return position.take(codes), tidy[order].alias(what)

@@ -81,6 +81,8 @@ def _checked(table: Table) -> Table:
 
 
 def _of_object(data: Any) -> Table:
+    if isinstance(data, Table):
+        return data
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
         return objects.table_of_polars(data.collect() if isinstance(data, pl.LazyFrame) else data)
     if objects.is_pandas(data, "DataFrame"):

@@ -51,6 +51,16 @@ def with_truth(answers: Answers, truth: Any, *, encoding: str | None = None) -> 
     return attach_truth(answers.noting(*notices), column, rows)
 
 
+def items_with_truth(truth: Any, answers: Answers) -> pl.Series:
+    """The ids in a table of truth, as it would be matched with these answers."""
+    table, item, _ = _truth_columns(open_table(truth), answers)
+    if item is None:
+        raise InputError(f"{table.name} needs an item column to go with a table this large.")
+    ids = table.frame[item].drop_nulls()
+    numbers = ids.cast(pl.String).cast(pl.Int64, strict=False)
+    return ids if numbers.has_nulls() or not answers.ids.dtype.is_integer() else numbers
+
+
 def as_kind(answers: Answers, kind: Kind) -> Answers:
     """The same answers and truth, read as another kind."""
     if kind is answers.kind:

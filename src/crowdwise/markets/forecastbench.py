@@ -60,8 +60,8 @@ def _questions(asked: dict[str, Any], settled: dict[str, Any]) -> Iterator[Quest
     for entry in (entry for entry in asked["questions"] if isinstance(entry["id"], str)):
         source, item = entry["source"], f"{entry['source']}:{entry['id']}"
         if source in _MARKETS:
-            day, price = entry["freeze_datetime"][:10], float(entry["freeze_datetime_value"])
-            variants = [(item, entry["question"], day, price, entry["id"])]
+            day, frozen = entry["freeze_datetime"][:10], float(entry["freeze_datetime_value"])
+            variants = [(item, entry["question"], day, frozen, entry["id"])]
         else:
             # A question on a data series is put for several horizons, and has no price.
             text = entry["question"].replace("{forecast_due_date}", due)

@@ -36,7 +36,11 @@ class Kalshi(Exchange):
         path, end = f"/markets/{quote(market.id, safe='')}/candlesticks", int(moment.timestamp())
         series = quote(market.raw["event_ticker"].partition("-")[0], safe="")
         for start, minutes in ((moment - timedelta(days=7), _HOUR), (market.opened, _DAY)):
-            window = {"start_ts": int(start.timestamp()), "end_ts": end, "period_interval": minutes}
+            window: dict[str, Any] = {
+                "start_ts": int(start.timestamp()),
+                "end_ts": end,
+                "period_interval": minutes,
+            }
             reply = self.get(f"/series/{series}{path}", **window) or self.get(
                 f"/historical{path}", **window
             )

@@ -73,7 +73,11 @@ def numbers_of(
 ) -> tuple[Ballots | Grid, Ints | slice]:
     """The answers as methods take them, and each item's row there."""
     if answers.kind is Kind.LABEL:
-        return Ballots.collapse(answers.grid, len(answers.classes))
+        ballots, row_of_item = Ballots.collapse(answers.grid, len(answers.classes))
+        if answers.counts is not None:
+            count = np.asarray(np.bincount(row_of_item, answers.counts), float)
+            ballots = replace(ballots, count=count)
+        return ballots, row_of_item
     if scale is not None:
         return answers.grid.map(lambda scores: np.clip(scores, *scale)), slice(None)
     return answers.grid, slice(None)

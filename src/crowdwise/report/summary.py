@@ -10,7 +10,6 @@ from crowdwise.analysis.benefit import Benefit
 from crowdwise.analysis.figures import METRIC_NAMES, figure, number, percent
 from crowdwise.analysis.reliability import Reliability
 from crowdwise.core.kinds import Kind
-from crowdwise.core.verdicts import Verdicts
 from crowdwise.report.terminal import plain, short_table, table
 
 
@@ -51,11 +50,13 @@ def reliability_view(kind: Kind, sources: Sequence[Reliability]) -> Iterator[Ren
     )
 
 
-def footer_view(verdicts: Verdicts, choice: str | None) -> Iterator[RenderableType]:
-    yield plain(f"Read {verdicts.answers.describe()}.")
-    yield plain(f"Combined by {verdicts.combiner.method}{f': {choice}' if choice else ''}.")
-    if verdicts.accepted is not None:
-        accepted, share = int(verdicts.accepted.sum()), percent(verdicts.accepted.mean())
-        yield plain(f"Accepted {accepted:,} ({share}); {len(verdicts) - accepted:,} to review.")
-    for notice in verdicts.notices:
+def footer_view(
+    read: str, how: str, accepted: int | None, items: int, notices: Sequence[str]
+) -> Iterator[RenderableType]:
+    yield plain(f"Read {read}.")
+    yield plain(f"Combined by {how}.")
+    if accepted is not None:
+        share = percent(accepted / items)
+        yield plain(f"Accepted {accepted:,} ({share}); {items - accepted:,} to review.")
+    for notice in notices:
         yield plain(f"Note: {notice}")

@@ -64,6 +64,7 @@ def growth_section(context: Context) -> Section | None:
             Table(
                 [name, axis.title],
                 [[f"{n:,}", figure(metric, y)] for n, y in curve.items()],
+                f"By the number of {name}",
                 detail=True,
             )
             for name, curve in curves.items()

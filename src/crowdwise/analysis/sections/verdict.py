@@ -73,7 +73,7 @@ def verdict_section(context: Context) -> Section:
         for entry, lead in zip(entries[1:], leads, strict=True)
     ]
     marks = [
-        Mark(e.label, e.figure, e.low, e.high, Role.MAIN if e is benefit.panel else Role.PLAIN)
+        Mark(e.name, e.figure, e.low, e.high, Role.MAIN if e is benefit.panel else Role.PLAIN)
         for e in entries
     ]
     records: list[dict[str, Any]] = [
@@ -142,4 +142,4 @@ def _advice(benefit: Benefit) -> tuple[str, Tone]:
     if unclear:
         cheaper = unclear[-1].label
         return f"Consider {cheaper}, which is simpler. More truth would settle it.", Tone.NEUTRAL
-    return "Keep the panel, and save its combiner with `crowdwise combine --save`.", Tone.GOOD
+    return "Keep the panel, and save its combiner with --save.", Tone.GOOD

@@ -60,6 +60,7 @@ def command(
     """
     from crowdwise.api.auditing import audit
     from crowdwise.files import read_answers
+    from crowdwise.report.progress import working_on
     from crowdwise.report.terminal import plain, show
 
     if truth is not None and no_truth:
@@ -78,19 +79,20 @@ def command(
         encoding=encoding,
         own_truth=truth is None and not no_truth,
     )
-    found = audit(
-        table,
-        False if no_truth else truth,
-        methods=options.split_names(methods),
-        group=group,
-        people=options.split_names(people),
-        explain=explain,
-        metric=metric,
-        scale=scale,
-        cutoffs=cutoffs,
-        panel=panel,
-        seed=seed,
-    )
+    with working_on("Auditing"):
+        found = audit(
+            table,
+            False if no_truth else truth,
+            methods=options.split_names(methods),
+            group=group,
+            people=options.split_names(people),
+            explain=explain,
+            metric=metric,
+            scale=scale,
+            cutoffs=cutoffs,
+            panel=panel,
+            seed=seed,
+        )
     if report is not None:
         found.save_report(report)
     if as_json:

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from typing import Annotated
+
+from typer import Option
+
 from crowdwise.cli import options
 
 
@@ -19,6 +24,10 @@ def command(
     using: options.Using = None,
     cutoffs: options.Cutoffs = None,
     with_market: options.WithMarket = False,
+    cluster: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Run on this Dask cluster. Then -o is a folder."),
+    ] = None,
     kind: options.KindName = None,
     scale: options.Scale = None,
     item: options.Item = None,
@@ -37,7 +46,10 @@ def command(
       crowdwise combine new.csv --using panel.json --keep -o new-labels.xlsx
     """
     from crowdwise.cli.combining import Combining
+    from crowdwise.cli.streaming import combine_in_parts
     from crowdwise.files import read_answers
+    from crowdwise.files.layout import Wishes
+    from crowdwise.report.progress import working_on
 
     combining = Combining(
         truth=truth,
@@ -56,16 +68,19 @@ def command(
         cutoffs=cutoffs,
         with_market=with_market,
     )
-    combining.check(answers)
-    table = read_answers(
-        answers,
-        item=item,
-        sources=options.split_names(sources),
-        ignore=options.split_names(ignore) or (),
-        layout=layout,
-        kind=combining.stated_kind,
-        encoding=encoding,
+    replace(combining, output=None if cluster else output).check(answers)
+    wishes = Wishes(
+        item,
+        options.split_names(sources),
+        options.split_names(ignore) or (),
+        layout,
+        combining.stated_kind,
         own_truth=combining.truth_argument is None,
-        classes=combining.saved.classes if combining.saved else (),
     )
-    combining.deliver(combining.verdicts(table))
+    if combine_in_parts(answers, wishes, combining, cluster):
+        return
+    with working_on("Combining"):
+        classes = combining.saved.classes if combining.saved else ()
+        table = read_answers(answers, **vars(wishes), encoding=encoding, classes=classes)
+        verdicts = combining.verdicts(table)
+    combining.deliver(verdicts)

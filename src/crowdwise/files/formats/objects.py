@@ -27,8 +27,9 @@ def is_pandas(data: object, kind: str) -> bool:
 
 def series_of(name: str, cells: Sequence[Any]) -> pl.Series:
     """Python objects as a column: typed if they are all of one type, or else as text."""
-    cells = [_plain(cell) for cell in cells]
-    types = {type(cell) for cell in cells} - {type(None)}
+    if set(map(type, cells)) != {str}:
+        cells = [_plain(cell) for cell in cells]
+    types = set(map(type, cells)) - {type(None)}
     dtypes = {str: pl.String, bool: pl.Boolean, int: pl.Int64, datetime.date: pl.Date}
     try:
         if types in ({float}, {int, float}):

@@ -78,7 +78,7 @@ class _Regression:
                 gradient.append((unit[block] * (self._total(block, excess) + pull)).ravel())
             return loss, np.concatenate(gradient)
 
-        return self._rule(changes(minimise(loss_and_gradient, np.zeros(ends[-1]))))
+        return self._rule(changes(minimise(loss_and_gradient, np.zeros(ends[-1]), tolerance=5e-3)))
 
     def _rule(self, change: dict[str, Floats]) -> Evidence:
         start, temperature = self.start, 1 + change["temperature"][0]

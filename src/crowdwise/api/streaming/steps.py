@@ -1,0 +1,175 @@
+"""What is done with one partition. These run on the workers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from crowdwise.api.combiner import Combiner
+from crowdwise.core.answers import Answers
+from crowdwise.core.arrays import Bools, Floats, Ints
+from crowdwise.core.ballots import Ballots
+from crowdwise.core.kinds import Kind
+from crowdwise.core.labels import Label
+from crowdwise.files import beside_original, read_answers, write_table
+from crowdwise.files.formats.objects import table_of_polars
+from crowdwise.files.items import id_keys
+from crowdwise.files.partitions import Partition
+
+ROW = "item"
+"""The column that is added to a table with no ids."""
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """How every partition is read, as decided once from a sample."""
+
+    kind: Kind
+    sources: tuple[str, ...]
+    classes: tuple[Label, ...]
+    item: str | None
+    truth: str | None
+    truth_ids: pl.Series | None
+    """The items that a separate file has truth for."""
+    n_items: int
+    n_partitions: int
+
+    def frame(self, partition: Partition, start: int = 0, size: int | None = None) -> pl.DataFrame:
+        frame = partition.read(start, size)
+        if self.item is None:
+            first = partition.position + start
+            frame = frame.insert_column(
+                0, pl.int_range(first, first + len(frame), eager=True).alias(ROW)
+            )
+        return frame
+
+    def answers(
+        self, frame: pl.DataFrame, name: str, first_row: int = 1, *, own_truth: bool = False
+    ) -> Answers:
+        return read_answers(
+            table_of_polars(frame, name, first_row),
+            item=self.item or ROW,
+            sources=self.sources,
+            layout="wide",
+            kind=self.kind,
+            classes=self.classes,
+            own_truth=own_truth,
+        )
+
+    def partition(self, frame: pl.DataFrame, partition: Partition) -> Answers:
+        return self.answers(frame, str(partition.path), partition.start + 1)
+
+    def is_labelled(self, frame: pl.DataFrame) -> Bools:
+        if self.truth_ids is not None:
+            ids, known = frame[self.item or ROW], self.truth_ids
+            if not (ids.dtype.is_integer() and known.dtype.is_integer()):
+                ids, known = id_keys(ids), id_keys(known)
+            return ids.is_in(known.implode()).to_numpy()
+        return (
+            np.zeros(len(frame), bool)
+            if self.truth is None
+            else frame[self.truth].is_not_null().to_numpy()
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Digest:
+    """Rows of the table, each standing for `count` items. One with truth stands for itself."""
+
+    rows: pl.DataFrame
+    count: Floats
+    n_labelled: int
+    answers: Answers | None = None
+    """The whole partition, where keeping it saves reading it again."""
+
+
+def digest(partition: Partition, reading: Reading, most: int, keep: bool) -> Digest:
+    """For labels, each pattern of votes and its count. For numbers, an even sample of the rows."""
+    share, is_whole = most / reading.n_items, most >= reading.n_items
+    if reading.kind.is_numeric and not (is_whole or reading.truth or reading.truth_ids is not None):
+        # A run of rows from each partition spares reading the rest.
+        rows = reading.frame(partition, 0, max(round(share * partition.size), 1))
+        return Digest(rows, np.ones(len(rows)), 0)
+    frame = reading.frame(partition)
+    labelled = np.flatnonzero(reading.is_labelled(frame))
+    is_all_kept = is_whole or reading.truth_ids is not None
+    known = (
+        labelled if is_all_kept else _spread(labelled, max(round(2 * share * partition.size), 1))
+    )
+    if reading.kind.is_numeric:
+        rows = np.union1d(known, _spread(np.arange(len(frame)), max(round(share * len(frame)), 1)))
+        return Digest(frame[rows], np.ones(len(rows)), len(labelled))
+    answers = reading.partition(frame, partition)
+    ballots, row_of_item = Ballots.collapse(answers.grid, len(answers.classes))
+    count = ballots.count - np.bincount(row_of_item[known], minlength=ballots.n_rows)
+    others = np.delete(np.arange(len(frame)), known)
+    example = np.full(ballots.n_rows, -1)
+    example[row_of_item[others]] = others
+    example, count = example[count > 0], count[count > 0]
+    # Where patterns hardly repeat, as with hundreds of sources, they can only be sampled.
+    if len(example) > max(
+        most // reading.n_partitions, 20_000_000 // reading.n_partitions // ballots.n_sources
+    ):
+        example = _spread(others, max(round(share * len(frame)), 1))
+        count = np.full(len(example), len(others) / len(example))
+    patterns = frame[example]
+    if reading.truth is not None:
+        patterns = patterns.with_columns(patterns[reading.truth].clear(len(patterns)))
+    kept = replace(answers, original=None) if keep else None
+    return Digest(
+        pl.concat([frame[known], patterns]),
+        np.append(np.ones(len(known)), count),
+        len(labelled),
+        kept,
+    )
+
+
+def _spread(rows: Ints, count: int) -> Ints:
+    """About this many of the rows, evenly but with no period that the data could share."""
+    return (
+        rows
+        if count >= len(rows)
+        else rows[np.unique((np.arange(count) * _GOLDEN % 1 * len(rows)).astype(np.intp))]
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    results: pl.DataFrame | None
+    blanks: Ints
+    """For each of the combiner's sources."""
+    accepted: int
+    notices: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Writing:
+    keep: bool
+    probabilities: bool
+    folder: Path | None = None
+    """Where each partition's file goes. With none, the results are handed back."""
+
+
+def predict(
+    partition: Partition,
+    reading: Reading,
+    combiner: Combiner,
+    writing: Writing,
+    answers: Answers | None = None,
+) -> Outcome:
+    answers = answers or reading.partition(reading.frame(partition), partition)
+    verdicts = combiner.predict_part(answers)
+    results = verdicts.to_polars(probabilities=writing.probabilities)
+    results = beside_original(answers, results) if writing.keep else results
+    accepted = 0 if verdicts.accepted is None else int(verdicts.accepted.sum())
+    outcome = Outcome(
+        results, verdicts.answers.grid.blanks_by_source, accepted, verdicts.answers.notices
+    )
+    if writing.folder is None:
+        return outcome
+    write_table(results, writing.folder / f"part-{partition.position:012}.parquet")
+    return replace(outcome, results=None)

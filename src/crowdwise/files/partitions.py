@@ -1,0 +1,67 @@
+"""A large Parquet table as ranges of rows, each of which can be read on its own."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from crowdwise.core.storage import PathLike
+from crowdwise.files import contents
+from crowdwise.files.contents import damaged
+from crowdwise.files.formats.parquet import PARQUET
+
+_CELLS = 5_000_000
+
+
+@dataclass(frozen=True)
+class Partition:
+    path: Path
+    start: int
+    size: int
+    position: int
+    """Of its first row in the whole table."""
+
+    def read(self, start: int = 0, size: int | None = None) -> pl.DataFrame:
+        try:
+            return _scan(self.path).slice(self.start + start, size or self.size - start).collect()
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise damaged(str(self.path), error) from error
+
+
+def partitions_of(inputs: Sequence[PathLike]) -> list[Partition]:
+    """Empty unless all are Parquet files, or folders of them, with the same columns."""
+    files = [file for name in inputs for file in _files(Path(name))]
+    found: list[Partition] = []
+    columns, position = None, 0
+    try:
+        for file in files:
+            if not file.is_file() or contents.read_bytes(file, 4) != PARQUET:
+                return []
+            names = _scan(file).collect_schema().names()
+            if names != (columns := columns or names):
+                return []
+            rows = _scan(file).select(pl.len()).collect().item()
+            step = max(_CELLS // max(len(names), 1), 1)
+            for start in range(0, rows, step):
+                found.append(
+                    Partition(file.resolve(), start, min(step, rows - start), position + start)
+                )
+            position += rows
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        return []  # The ordinary reader says what is wrong.
+    return found
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    visible = (f for f in path.rglob("*") if not f.name.startswith((".", "_")) and f.is_file())
+    # part.2 comes before part.10.
+    return sorted(visible, key=lambda file: (file.parent, len(file.name), file.name))
+
+
+def _scan(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
