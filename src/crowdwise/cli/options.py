@@ -122,6 +122,13 @@ DryRun = Annotated[bool, Option("--dry-run", help="Only estimate the calls, toke
 Batch = Annotated[
     bool, Option("--batch", help="Use half-price batches: submit now, and run again to collect.")
 ]
+MaxLoss = Annotated[
+    float | None,
+    Option(
+        metavar="POINTS",
+        help="Stop asking once an item is settled, giving up about this much accuracy.",
+    ),
+]
 Record = Annotated[
     Path | None, Option(metavar="ANSWERS", help="Also write every answer, for combine and audit.")
 ]

@@ -16,8 +16,8 @@ Array: TypeAlias = NDArray[Any]
 def ratio(top: Any, bottom: Any, otherwise: Any = np.nan) -> Floats:
     """`top / bottom`, and `otherwise` where `bottom` is 0."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        quotient: Floats = np.where(bottom == 0, otherwise, np.divide(top, bottom))
-    return quotient
+        quotient: Floats = np.asarray(np.divide(top, bottom))
+    return quotient if np.all(bottom) else np.where(bottom == 0, otherwise, quotient)
 
 
 def mean_of_known(values: Floats, axis: int = 0) -> Floats:

@@ -159,7 +159,9 @@ class Ballots:
 
 def _number_patterns(codes: Ints, base: int) -> tuple[Ints, int]:
     """Number the distinct rows, by reading each as a number in `base`."""
-    key, span = np.zeros(len(codes), dtype=np.int64), 1
+    fits = codes.shape[1] < 31 and base ** codes.shape[1] < 1 << 31
+    key: Any = np.zeros(len(codes), dtype=np.int32 if fits else np.int64)
+    span = 1
     for column in codes.T:
         if span * base >= 1 << 62:
             key, span = _renumber(key, span)
@@ -174,6 +176,6 @@ def _renumber(key: Ints, span: int) -> tuple[Any, int]:
     if span <= min(_COUNTABLE_PATTERNS, 16 * len(key)):
         occurs = np.zeros(span, dtype=bool)
         occurs[key] = True
-        return (np.cumsum(occurs) - 1)[key], int(occurs.sum())
+        return (np.cumsum(occurs) - 1).take(key), int(occurs.sum())
     distinct, number = np.unique(key, return_inverse=True)
     return number, len(distinct)

@@ -15,8 +15,9 @@ from crowdwise.core.labels import Label
 
 def decode(codes: Array, names: Sequence[Label]) -> pl.Series:
     """The name of each code; null for -1 or NaN."""
-    position = np.where(codes >= 0, codes, len(names)).astype(np.uint32)
-    return pl.Series([*names, None], strict=False).gather(position)
+    codes = np.nan_to_num(codes, nan=-1) if codes.dtype.kind == "f" else codes
+    position = np.add(codes, 1, dtype=np.int32, casting="unsafe").view(np.uint32)
+    return pl.Series([None, *names], strict=False).gather(position)
 
 
 def ids_to_numpy(ids: pl.Series) -> Array:

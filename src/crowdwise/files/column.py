@@ -66,10 +66,14 @@ def factorise(cells: pl.Series) -> tuple[Array, pl.Series]:
 
 def _small_range(cells: pl.Series) -> tuple[Array, pl.Series] | None:
     """Whole numbers that lie close together are counted, which is quicker than hashing them."""
-    low, high = cells.min(), cells.max()
-    if not (isinstance(low, int) and isinstance(high, int) and -64 < low <= high < 64):
+    if cells.null_count() == len(cells):
         return None
-    shifted = cells.cast(pl.Int8).fill_null(high + 1).to_numpy() - np.int8(low)
+    known = cells.drop_nulls().to_numpy()
+    low, high = int(known.min()), int(known.max())
+    if not -64 < low <= high < 64:
+        return None
+    numbers = cells.fill_null(high + 1).to_numpy() if cells.has_nulls() else known
+    shifted = numbers.astype(np.int8) - np.int8(low)
     is_used = np.array([(shifted == n).any() for n in range(high - low + 1)])
     distinct = pl.Series(cells.name, np.flatnonzero(is_used) + low, cells.dtype)
     codes = np.append(0, np.cumsum(is_used)).astype(np.uint8)
@@ -133,7 +137,8 @@ class Column:
     @cached_property
     def spellings(self) -> pl.Series:
         """The distinct values, as stripped text. Properties below have an entry for each."""
-        return as_text(self._factorised[1])
+        distinct = self._factorised[1]
+        return distinct.cast(pl.String) if distinct.dtype.is_numeric() else as_text(distinct)
 
     @cached_property
     def counts(self) -> Ints:
@@ -178,6 +183,15 @@ class Column:
 
     def spread(self, by_value: Array, blank: Any, out: Array | None = None) -> Array:
         """Turn an entry for each distinct value into an entry for each cell."""
+        is_as_is = by_value.dtype.kind == "i" and (by_value == np.arange(len(by_value))).all()
+        if (
+            is_as_is
+            and out is not None
+            and not self.cells.has_nulls()
+            and self.cells.dtype.is_integer()
+        ):
+            out[:] = self.codes
+            return out
         lookup = np.append(by_value, np.array([blank], by_value.dtype))
         return lookup.take(self.codes, out=out, mode="clip")
 

@@ -155,6 +155,22 @@ class Cache:
             ) from error
 
 
+class NoCache(Cache):
+    """Keeps nothing."""
+
+    def __init__(self) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+    def get(self, key: str) -> Reply | None:
+        return None
+
+    def put(self, key: str, model: Model, reply: Reply) -> None:
+        pass
+
+
 def _encoded(reply: Reply) -> str:
     stored: dict[str, Any] = {name: getattr(reply, name) for name in _STORED_FIELDS}
     stored["logprobs"] = [[token.text, token.logprob, token.top] for token in reply.logprobs]

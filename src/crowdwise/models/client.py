@@ -6,14 +6,14 @@ import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Self
+from typing import Literal, Self
 from weakref import WeakValueDictionary
 
 from crowdwise.core.storage import PathLike
 from crowdwise.core.wording import listed
 from crowdwise.models import prices
 from crowdwise.models.budget import Budget
-from crowdwise.models.cache import Cache, request_key
+from crowdwise.models.cache import Cache, NoCache, request_key
 from crowdwise.models.failures import CallFailed, Fault
 from crowdwise.models.gate import Gate
 from crowdwise.models.line import Line
@@ -36,7 +36,7 @@ class Client:
         self,
         models: Sequence[Model],
         *,
-        cache: PathLike | None = None,
+        cache: PathLike | Literal[False] | None = None,
         budget: Budget | None = None,
         patience: Patience | None = None,
         keep_loaded: bool = False,
@@ -52,7 +52,7 @@ class Client:
             model.alias: Line(model, gates[_account(model)], self.patience, keep_loaded)
             for model in models
         }
-        self.cache = Cache(cache)
+        self.cache = NoCache() if cache is False else Cache(cache)
         self._in_progress: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def __aenter__(self) -> Self:
@@ -87,6 +87,8 @@ class Client:
         request = with_defaults(model, request)
         if self.budget.is_limited and request.max_tokens is None and not request.options:
             request = replace(request, max_tokens=DEFAULT_MAX_TOKENS)
+        if isinstance(self.cache, NoCache):
+            return await self._call(line, key, request)
         # The same request, made twice at once, is paid for once.
         async with self._in_progress.setdefault(key, asyncio.Lock()):
             if (reply := self.cache.get(key)) is None:

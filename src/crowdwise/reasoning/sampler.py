@@ -130,7 +130,7 @@ class Sampler:
 
 def _entry(model: Model, condition: str, text: str, reply: Reply) -> Entry:
     cost = math.nan if reply.cost is None else reply.cost
-    return Entry(model.alias, condition, text, reply.tokens, cost)
+    return Entry(model.alias, condition, text, reply.tokens, cost, reply.input_tokens)
 
 
 def arrived(entries: Sequence[Entry | None]) -> list[Entry]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -26,12 +27,18 @@ class Entry:
     text: str
     tokens: int
     cost: float
+    input_tokens: int = 0
     answer: str | None = None
     shares: dict[str, float] | None = None
     """What a meta-prediction expects. Empty if it couldn't be read, and None for a chain."""
     behaviour: Behaviour | None = None
     was_cut_off: bool = False
     scores: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def meta(self) -> str | None:
+        """The shares, as they are recorded."""
+        return None if self.shares is None else json.dumps(self.shares, ensure_ascii=False)
 
 
 @dataclass(eq=False)

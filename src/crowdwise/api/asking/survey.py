@@ -136,14 +136,19 @@ class Survey:
         return self.questions.folder / cell.strip()
 
 
-def _task(wording: Wording, questions: Questions) -> tuple[Task, list[str]]:
+def task_of(wording: Wording) -> Task | None:
+    """None where the user hasn't said what form the answer takes."""
     given = wording.choices.split(",") if isinstance(wording.choices, str) else wording.choices
     choices = tuple(str(choice).strip() for choice in (() if given is None else given))
     scale = None if wording.scale is None else (float(wording.scale[0]), float(wording.scale[1]))
     if wording.kind is not None:
-        return Task(Kind.parse(wording.kind), choices, scale), []
-    if choices or scale:
-        return Task(Kind.LABEL if choices else Kind.SCORE, choices, scale), []
+        return Task(Kind.parse(wording.kind), choices, scale)
+    return Task(Kind.LABEL if choices else Kind.SCORE, choices, scale) if choices or scale else None
+
+
+def _task(wording: Wording, questions: Questions) -> tuple[Task, list[str]]:
+    if task := task_of(wording):
+        return task, []
     if dated := [fact for fact in _FORECAST_FACTS if fact in questions.facts.columns]:
         notice = f"Asked for probabilities, since the table has {dated[0]}. --kind changes that."
         return Task(Kind.PROBABILITY), [notice]
@@ -158,7 +163,7 @@ def _prompt(
     columns = {column.name: column for column in questions.columns}
     facts = questions.facts
     columns |= {name: facts[name] for name in ("question", "asked_on") if name in facts.columns}
-    text = _template_text(given)
+    text = template_text(given)
     named = Template.over(text, list(columns)).columns
     _check_no_hindsight(named)
     offered = [name for name in columns if name in named or names.name_key(name) in _FILE_COLUMNS]
@@ -184,7 +189,7 @@ def _written(column: pl.Series) -> pl.Series:
     return (column if column.dtype == pl.String else as_text(column)).fill_null("")
 
 
-def _template_text(given: PathLike | None) -> str:
+def template_text(given: PathLike | None) -> str:
     is_path = not isinstance(given, str) or (given.endswith((".txt", ".md")) and " " not in given)
     if given is None or not is_path:
         return str(given or "")

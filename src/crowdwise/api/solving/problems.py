@@ -102,7 +102,7 @@ def _signals(entries: Sequence[Entry]) -> dict[str, Any]:
     def texts(values: list[str | None]) -> Any:
         return np.array(values, dtype=object)
 
-    meta = [None if e.shares is None else json.dumps(e.shares, ensure_ascii=False) for e in entries]
+    meta = [entry.meta for entry in entries]
     scores = sorted({name for entry in entries for name in entry.scores})
     signals = {"meta": texts(meta)} if any(meta) else {}
     signals["condition"] = texts([entry.condition for entry in entries])

@@ -36,7 +36,7 @@ def reading_of(
     partitions: Sequence[Partition], wishes: Wishes, truth: Path | None, saved: Combiner | None
 ) -> tuple[Reading, tuple[str, ...]] | None:
     """With the notices of what was assumed. None unless it is a wide table of labels or numbers."""
-    chosen = partitions[:: -(-len(partitions) // 4)]
+    chosen = partitions[:: -(-len(partitions) // 3)]
     rows = [part.read(0, min(part.size, _GLANCE // len(chosen))) for part in chosen]
     table = table_of_polars(pl.concat(rows, how="vertical_relaxed"), str(partitions[0].path), 1)
     layout = decide_layout(table, wishes)
@@ -96,8 +96,8 @@ def stream(
     assert isinstance(combiner, Combiner)
     reading = replace(reading, classes=combiner.classes)
     each = zip(partitions, digests, strict=True)
-    jobs = [(part, reading, combiner, writing, digest.answers) for part, digest in each]
-    outcomes: list[Outcome] = results_of(workers, "combining", steps.predict, jobs)
+    tasks = [(part, reading, combiner, writing, digest.answers) for part, digest in each]
+    outcomes: list[Outcome] = results_of(workers, "combining", steps.predict, tasks)
     blanks = np.sum([outcome.blanks for outcome in outcomes], axis=0)
     if reading.kind.is_numeric and most < n_items:
         notices = [f"Fitted on an even sample of {len(rows):,} items."]

@@ -92,8 +92,8 @@ def digest(partition: Partition, reading: Reading, most: int, keep: bool) -> Dig
     share, is_whole = most / reading.n_items, most >= reading.n_items
     if reading.kind.is_numeric and not (is_whole or reading.truth or reading.truth_ids is not None):
         # A run of rows from each partition spares reading the rest.
-        rows = reading.frame(partition, 0, max(round(share * partition.size), 1))
-        return Digest(rows, np.ones(len(rows)), 0)
+        run = reading.frame(partition, 0, max(round(share * partition.size), 1))
+        return Digest(run, np.ones(len(run)), 0)
     frame = reading.frame(partition)
     labelled = np.flatnonzero(reading.is_labelled(frame))
     is_all_kept = is_whole or reading.truth_ids is not None

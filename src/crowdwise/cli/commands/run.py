@@ -2,20 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Annotated
-
-from typer import Option
-
 from crowdwise.cli import options
 from crowdwise.core.errors import InputError
-
-MaxLoss = Annotated[
-    float | None,
-    Option(
-        metavar="POINTS",
-        help="Stop asking once an item is settled, giving up about this much accuracy.",
-    ),
-]
 
 
 def command(
@@ -42,7 +30,7 @@ def command(
     method: options.MethodName = None,
     metric: options.MetricName = None,
     max_error: options.MaxError = None,
-    max_loss: MaxLoss = None,
+    max_loss: options.MaxLoss = None,
     keep: options.Keep = False,
     probabilities: options.Probabilities = False,
     save: options.Save = None,

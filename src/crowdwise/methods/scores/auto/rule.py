@@ -59,12 +59,13 @@ def within_fences(grid: Grid, fences: Floats | None) -> Grid:
         return grid
     low, high = fences
     values = grid.value if isinstance(grid, LongGrid) else grid.matrix
-    wild = np.flatnonzero((values < low) | (values > high))
-    if not len(wild):
+    is_wild = (values < low) | (values > high)
+    if not is_wild.any():
         return grid
-    row = grid.row[wild] if isinstance(grid, LongGrid) else wild // grid.n_sources
+    wild = np.nonzero(is_wild.T)[::-1]
+    row = grid.row[wild] if isinstance(grid, LongGrid) else wild[0]
     rows, position = np.unique(row, return_inverse=True)
     middle = row_medians(grid.take(rows))[position]
-    tamed = values.copy()
-    tamed.flat[wild] = np.clip(values.flat[wild], np.minimum(low, middle), np.maximum(high, middle))
+    tamed = values.copy(order="K")
+    tamed[wild] = np.clip(values[wild], np.minimum(low, middle), np.maximum(high, middle))
     return grid.map(lambda _: tamed)

@@ -1,0 +1,1 @@
+"""A panel behind HTTP, as one model."""

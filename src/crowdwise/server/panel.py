@@ -1,0 +1,188 @@
+"""Answering one conversation with a panel, by a deadline."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from crowdwise.api.combiner import Combiner
+from crowdwise.core.arrays import Array
+from crowdwise.core.ballots import Ballots
+from crowdwise.core.errors import CrowdwiseError, InputError
+from crowdwise.core.grid import BLANK, DenseGrid
+from crowdwise.core.kinds import Kind
+from crowdwise.core.wording import listed
+from crowdwise.methods import cascade
+from crowdwise.methods.intervals import disagreement_margins
+from crowdwise.models import polling
+from crowdwise.models.client import Client
+from crowdwise.models.messages import Message
+from crowdwise.models.model import Model
+from crowdwise.models.polling import Poll
+from crowdwise.server.schemas import PanelDetails, Verdict, Vote
+from crowdwise.server.watch import Watch
+
+
+class NoAnswer(CrowdwiseError):
+    """No member gave anything to combine."""
+
+
+@dataclass(frozen=True)
+class Answered:
+    details: PanelDetails
+    content: str
+    input_tokens: int
+    output_tokens: int
+
+
+@dataclass(eq=False)
+class Round:
+    """One request's votes so far."""
+
+    question: Message
+    poll: Poll
+    ends_at: float
+    values: Array
+    status: list[Any]
+    votes: list[polling.Vote] = field(default_factory=list)
+
+
+class VotingPanel:
+    """For labels, scores and probabilities. The members are in the combiner's order."""
+
+    def __init__(
+        self,
+        models: Sequence[Model],
+        poll: Poll,
+        combiner: Combiner,
+        deadline: float,
+        max_loss: float | None,
+    ) -> None:
+        self.models, self.poll, self.combiner, self.deadline = models, poll, combiner, deadline
+        self.watch, self._requests = Watch(len(models)), 0
+        self._fit, self._plan = combiner.calibrated.fit, None
+        if max_loss is not None:
+            if combiner.patterns is None or combiner.calibrated.max_error is not None:
+                raise InputError(
+                    "--max-loss needs --using, with a combiner of labels saved without --max-error."
+                )
+            self._plan = cascade.plan(self._fit, combiner.patterns, max_loss / 100)
+
+    @property
+    def suspects(self) -> list[str]:
+        return [self.models[n].alias for n in np.flatnonzero(self.watch.is_suspect).tolist()]
+
+    async def answer(self, client: Client, system: str | None, question: Message) -> Answered:
+        n_members, is_label = len(self.models), self.combiner.kind is Kind.LABEL
+        this = Round(
+            question,
+            replace(self.poll, system=system or self.poll.system),
+            asyncio.get_running_loop().time() + self.deadline,
+            np.full(n_members, BLANK if is_label else np.nan),
+            ["not asked"] * n_members,
+        )
+        self._requests += 1
+        # The watch needs rounds in which everyone is asked, so every other one is.
+        if self._plan is None or self._requests % 2:
+            await self._ask(client, this, range(n_members))
+            self.watch.observe(this.values.copy())
+        else:
+            await self._ask_until_settled(client, this, self._plan)
+        return self._combined(this)
+
+    async def _ask_until_settled(self, client: Client, this: Round, plan: cascade.Cascade) -> None:
+        for stage, member in enumerate(plan.order.tolist()):
+            if not self.watch.is_suspect[member]:
+                # One that hangs must leave time for the others.
+                await self._ask(
+                    client, this, [member], share=1 if stage == len(plan.order) - 1 else 0.5
+                )
+            if plan.is_settled(stage, self._data(this))[0]:
+                return
+
+    async def _ask(
+        self, client: Client, this: Round, members: Sequence[int], share: float = 1
+    ) -> None:
+        async def ask(member: int) -> None:
+            this.status[member] = "late"
+            try:
+                async with asyncio.timeout(
+                    share * (this.ends_at - asyncio.get_running_loop().time())
+                ):
+                    vote = await this.poll.vote(client, self.models[member], this.question)
+            except TimeoutError:
+                return
+            except CrowdwiseError:
+                this.status[member] = "failed"
+                return
+            this.votes.append(vote)
+            this.status[member] = "unreadable" if vote.value is None else "answered"
+            if vote.value is not None:
+                this.values[member] = vote.value
+
+        await asyncio.gather(*map(ask, members))
+
+    def _data(self, this: Round) -> Any:
+        blank = BLANK if self.combiner.kind is Kind.LABEL else np.nan
+        grid = DenseGrid(np.where(self.watch.is_suspect, blank, this.values)[None])
+        if self.combiner.kind is Kind.LABEL:
+            return Ballots(grid, len(self.combiner.classes), np.ones(1))
+        return grid.map(self._fit.clipped)
+
+    def _combined(self, this: Round) -> Answered:
+        votes = [
+            Vote(
+                model=model.alias,
+                answer=self._spelled(value) if status == "answered" else None,
+                status="suspect" if is_suspect else status,
+            )
+            for model, value, status, is_suspect in zip(
+                self.models, this.values, this.status, self.watch.is_suspect, strict=True
+            )
+        ]
+        left_out = [
+            f"{v.model} ({v.status})" for v in votes if v.status not in ("answered", "not asked")
+        ]
+        if not any(vote.status == "answered" for vote in votes):
+            raise NoAnswer(f"No member answered: {listed(left_out)}.")
+        verdict = self._verdict(self._data(this), is_whole=not left_out)
+        notices = [f"Left out {listed(left_out, 20)}."] * bool(left_out)
+        replies = [reply for vote in this.votes for reply in vote.replies]
+        content = (
+            f"{verdict.answer:.4g}" if isinstance(verdict.answer, float) else str(verdict.answer)
+        )
+        return Answered(
+            PanelDetails(**vars(verdict), votes=votes, notices=notices),
+            "" if verdict.answer is None else content,
+            sum(reply.input_tokens for reply in replies),
+            sum(reply.output_tokens for reply in replies),
+        )
+
+    def _verdict(self, data: Any, *, is_whole: bool) -> Verdict:
+        predicted, calibrated = self._fit.predict(data), self.combiner.calibrated
+        verdict = Verdict(answer=self._spelled(chosen := predicted.chosen[0]))
+        if predicted.confidence is not None and verdict.answer is not None:
+            verdict.confidence = float(predicted.confidence[0])
+        if calibrated.max_error is not None:
+            threshold = math.inf if calibrated.threshold is None else calibrated.threshold
+            verdict.decision = (
+                "accept" if is_whole and (verdict.confidence or 0) >= threshold else "review"
+            )
+        if self.combiner.kind is Kind.SCORE:
+            margin = (
+                disagreement_margins(data)[0] if calibrated.margin is None else calibrated.margin
+            )
+            verdict.low, verdict.high = self._fit.clipped(
+                chosen + np.array([-margin, margin])
+            ).tolist()
+        return verdict
+
+    def _spelled(self, value: Any) -> Any:
+        if self.combiner.kind is not Kind.LABEL:
+            return float(value)
+        return None if value == BLANK else self.combiner.classes[value]

@@ -1,0 +1,80 @@
+"""Answering one conversation in free form: `solve`, by a deadline."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowdwise.api.combiner import Combiner
+from crowdwise.core.wording import listed
+from crowdwise.models.client import Client
+from crowdwise.models.messages import Message
+from crowdwise.models.model import Model
+from crowdwise.reasoning.sampler import Sampler
+from crowdwise.reasoning.solver import Plan, Solver
+from crowdwise.reasoning.work import Work, grouped
+from crowdwise.server.panel import Answered, NoAnswer
+from crowdwise.server.schemas import PanelDetails, Vote
+
+
+@dataclass(frozen=True)
+class SolvingPanel:
+    plan: Plan
+    system: str | None
+    combiner: Combiner | None
+    deadline: float
+
+    @property
+    def models(self) -> Sequence[Model]:
+        return self.plan.models
+
+    @property
+    def suspects(self) -> list[str]:
+        return []
+
+    async def answer(self, client: Client, system: str | None, question: Message) -> Answered:
+        work, sampler = Work(question), Sampler(client, system or self.system)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self.deadline):
+                await Solver(self.plan, sampler, [work]).run()
+        answers, tally = grouped(work.chains), work.tally
+        votes = [
+            Vote(model=chain.source, answer=answer, status="answered" if answer else "unreadable")
+            for chain, answer in zip(work.chains, answers, strict=True)
+        ]
+        failed, heard = sampler.obstacles | sampler.rejections, {vote.model for vote in votes}
+        absent = [
+            Vote(model=model.alias, status="failed" if model.alias in failed else "late")
+            for model in self.models
+            if model.alias not in heard
+        ]
+        left_out = listed(f"{vote.model} ({vote.status})" for vote in absent)
+        if not tally.answers:
+            raise NoAnswer(f"No member answered: {left_out or 'no reply could be read'}.")
+        answer, confidence = tally.answers[0], float(tally.votes[0] / (tally.votes.sum() + 1))
+        if self.combiner is not None:
+            answer, confidence = self._by_combiner(self.combiner, work)
+        details = PanelDetails(
+            answer=answer,
+            confidence=confidence,
+            warning=tally.is_suspect if work.predictions else None,
+            votes=[*votes, *absent],
+            notices=[f"Left out {left_out}."] * bool(absent),
+        )
+        # The client gets a whole reply that reaches the answer, as it would from one model.
+        content = work.chains[answers.index(answer)].text if answer in answers else answer
+        read = sum(entry.input_tokens for entry in work.entries)
+        return Answered(details, content, read, sum(entry.tokens for entry in work.entries) - read)
+
+    def _by_combiner(self, combiner: Combiner, work: Work) -> tuple[str, float]:
+        rows = [
+            {"item": 0, "source": entry.source, "sample": number, "value": entry.answer}
+            | {"meta": entry.meta, "condition": entry.condition}
+            for number, entry in enumerate(work.entries)
+        ]
+        verdicts = combiner.predict(rows)
+        return str(verdicts.values[0]), float(np.asarray(verdicts.confidence)[0])
