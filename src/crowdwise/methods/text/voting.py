@@ -87,7 +87,7 @@ def _fit_weighted(grid: Grid, known: Known, settings: Settings) -> ChainVote:
             return ChainVote(np.ones(grid.n_sources), "log-odds" if is_raw else "probability", name)
     if len(known):
         found = Candidates.of(grid.take(known.rows))
-    right = (found.is_right(known) if len(known) else found.winners(found.votes))[found.of_cell]
+    right = (found.is_right(known) if len(known) else found.frequency)[found.of_cell]
     cells = found.cells
     tried = np.bincount(cells.source, cells.share, grid.n_sources)
     return ChainVote(

@@ -38,6 +38,7 @@ class Google(Provider):
             api_key=model.key or "unused",  # Given None, the SDK would look for Google's key.
             http_options=types.HttpOptions(
                 base_url=model.address,
+                api_version="v1beta",
                 timeout=int(model.timeout * 1000),
                 extra_body=dict(model.extra) or None,
                 httpx_async_client=self._http,

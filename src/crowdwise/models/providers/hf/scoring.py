@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -69,6 +70,9 @@ def _continuation(network: Network, prompts: list[list[int]]) -> Callable[[Spell
     positions = (mask.cumsum(-1) - 1).clamp(min=0)
     read = network.module(**batch, position_ids=positions, use_cache=True, logits_to_keep=1)
     first = read.logits[:, -1:]
+    # Newer releases of transformers have renamed this argument.
+    is_renamed = "cache" in inspect.signature(network.module.forward).parameters
+    name = "cache" if is_renamed else "past_key_values"
 
     def after(stem: Spelling) -> Any:
         if not stem:
@@ -78,7 +82,7 @@ def _continuation(network: Network, prompts: list[list[int]]) -> Callable[[Spell
             input_ids=ids,
             attention_mask=torch.cat([mask, torch.ones_like(ids)], dim=1),
             position_ids=positions[:, -1:] + 1 + torch.arange(len(stem), device=mask.device),
-            past_key_values=copy.deepcopy(read.past_key_values),
+            **{name: copy.deepcopy(read.cache if "cache" in read else read.past_key_values)},
         )
         return torch.cat([first, rest.logits], dim=1)
 

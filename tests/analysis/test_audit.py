@@ -1,0 +1,173 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+
+import crowdwise
+from benchmarks import audit as planting
+from benchmarks.chains import simulated
+from crowdwise.analysis import comparison
+from crowdwise.analysis.forecasts.contamination import welch_p
+from tests.support.panels import forecast_panel, label_panel, long, score_panel, wide
+
+
+def test_statistics_are_scipys_and_scikit_learns():
+    generator = np.random.default_rng(0)
+    first, second = generator.normal(size=(2, 80)).round(1)
+    gap = np.round(first - second + 0.2, 1)
+    assert comparison.sign_p(gap) == pytest.approx(
+        stats.binomtest((gap > 0).sum(), (gap != 0).sum()).pvalue
+    )
+    assert comparison.wilcoxon_p(gap) == pytest.approx(stats.wilcoxon(gap, method="approx").pvalue)
+    assert comparison.spearman(first, second) == pytest.approx(
+        stats.spearmanr(first, second).statistic
+    )
+    assert comparison.auc(first, second > 0) == pytest.approx(roc_auc_score(second > 0, first))
+    assert welch_p(first, second[:30]) == pytest.approx(
+        stats.ttest_ind(first, second[:30], equal_var=False).pvalue
+    )
+
+
+@pytest.mark.parametrize("truth", [False, None])
+@pytest.mark.parametrize("make", [label_panel, score_panel])
+def test_sources_are_ranked_with_truth_or_none(make, truth):
+    values, known = make(items=1500)
+    sources = crowdwise.audit(wide(values, known), truth).sources
+    assert (sources[0]["name"], sources[-1]["name"]) == ("m0", "m4")
+    assert [source["rank"] for source in sources] == [1, 2, 3, 4, 5]
+    assert not any(source["suspect"] for source in sources)
+
+
+def test_each_sort_of_broken_source_is_named_without_truth():
+    votes, _ = label_panel(items=600, skills=(0.9, 0.85, 0.8, 0.8, 0.75, 0.75))
+    noise = np.random.default_rng(1).integers(2, size=600)
+    rarely = np.where(np.arange(600) % 5, np.nan, votes[:, 2])
+    broken = np.column_stack([votes, noise, 1 - votes[:, 0], np.ones(600), rarely, votes[:, 1]])
+    reasons = {
+        s["name"]: s["reason"] for s in crowdwise.audit(wide(broken)).sources if s["suspect"]
+    }
+    assert reasons == {
+        "m6": "random",
+        "m7": "flipped",
+        "m8": "constant",
+        "m9": "mostly blank",
+        "m10": "copy",
+    }
+
+
+def test_only_truth_exposes_a_colluding_majority():
+    table = wide(*label_panel(items=400, skills=(0.1, 0.12, 0.15, 0.1, 0.85)))
+    marked = [
+        {s["name"] for s in crowdwise.audit(table, truth).sources if s["suspect"]}
+        for truth in (False, None)
+    ]
+    assert marked == [{"m4"}, {"m0", "m1", "m2", "m3"}]
+
+
+@pytest.mark.parametrize(
+    ("truth", "said"), [(None, "No ranking can be trusted"), (False, "barely agree")]
+)
+def test_lsat_gets_no_ranking(data, truth, said):
+    assert (
+        said in crowdwise.audit(data / "helm/lsat_qa.csv", truth).to_dict()["ranking"]["sentence"]
+    )
+
+
+def test_untouched_public_panels_are_mostly_left_alone(data):
+    for answers in planting.informative().values():
+        context = planting.context_of(planting.replace(answers, truth=None))
+        assert len(planting.suspects_of(context).reasons) <= 1
+
+
+def test_a_shared_error_lowers_the_effective_number_of_sources():
+    scores, truth = score_panel(items=4000, noises=[1.0] * 6)
+    shared = np.random.default_rng(5).normal(size=(4000, 1))
+    found = [
+        crowdwise.audit(x, truth).to_dict()["dependence"]["effective_sources"]
+        for x in (scores, scores + shared)
+    ]
+    assert found == pytest.approx([6, 6 / (1 + 5 * 0.5)], rel=0.06)
+
+
+def test_pruning_keeps_the_good_and_cheap_and_tags_are_compared():
+    votes, truth = label_panel(items=2000, skills=(0.99, 0.99, 0.6, 0.55, 0.55))
+    prices = {"m0": 50, "m1": 1, "m2": 1, "m3": 1, "m4": 1}
+    Path("panel.toml").write_text(
+        "".join(
+            f'[models.{name}]\nmodel = "ollama:x"\nprice = {{ input = {price}, output = 1 }}\n'
+            f'tags = ["{"cloud" if name < "m2" else "local"}"]\n'
+            for name, price in prices.items()
+        )
+    )
+    found = crowdwise.audit(wide(votes, truth), panel="panel.toml").to_dict()
+    assert found["pruning"]["keep"] == ["m1"]
+    assert found["tags"]["sentence"].startswith("The cloud sources beat the local")
+    assert found["early_stopping"]["limits"][1]["calls"] < 2
+
+
+def test_fairness_finds_the_group_that_is_served_worse():
+    scores, truth = score_panel(items=900, noises=[0.3] * 3, bias=0)
+    dialect = np.array(["north", "south", "west"] * 300)
+    scores[dialect == "west"] += np.random.default_rng(2).normal(size=(300, 1))
+    found = crowdwise.audit(wide(scores, truth, dialect=dialect), group="dialect").to_dict()[
+        "fairness"
+    ]
+    panel = found["groups"]["dialect"]["panel"]
+    assert found["sentence"].startswith("No: by dialect")
+    assert panel["worst_group"] == "west"
+    first = found["groups"]["dialect"]["sources"][0]["errors"]["west"]["value"]
+    assert first == pytest.approx(np.abs(scores[:, 0] - truth)[dialect == "west"].mean())
+
+
+@pytest.mark.parametrize(("model_noise", "stands_in"), [(0.5, True), (5.0, False)])
+def test_the_panel_against_a_person(model_noise, stands_in):
+    scores, _ = score_panel(noises=[0.6] * 3 + [model_noise] * 3)
+    found = crowdwise.audit(wide(scores), people=["m0", "m1", "m2"]).to_dict()["people"]
+    assert found["stands_in"] is stands_in
+    # One person against the mean of two: √(1.5 σ²) × √(2/π).
+    assert found["figures"]["one person"] == pytest.approx(0.6 * (3 / np.pi) ** 0.5, rel=0.08)
+
+
+@pytest.mark.parametrize(
+    ("meta", "problems", "go"),
+    [
+        ("knows the trap", 400, True),
+        ("knows the trap", 30, False),
+        ("echoes f", 400, False),
+        ("echoes f, sharpened", 400, False),
+        ("noise", 400, False),
+    ],
+)
+def test_go_or_no_go(meta, problems, go):
+    found = crowdwise.audit(simulated(meta, 0, problems), kind="text").to_dict()
+    assert found["surprise"]["go"] is go
+    assert found["sampling"]["early_stopping"]["samples"] < 32
+
+
+AWKWARD = {
+    "one item": lambda: wide(*label_panel(items=1)),
+    "one source": lambda: wide(*label_panel(skills=[0.8])),
+    "two sources": lambda: wide(*score_panel(noises=[1, 2])),
+    "one class": lambda: wide(np.ones((90, 3)), np.ones(90)),
+    "all agree": lambda: wide(*label_panel(skills=[1] * 4)),
+    "a silent source": lambda: wide(*label_panel()).with_columns(m1=None),
+    "constant scores": lambda: wide(np.full((90, 3), 2.5), np.full(90, 3.5)),
+    "many blanks": lambda: wide(*forecast_panel(blank=0.45)),
+    "a sparse crowd": lambda: long(*label_panel(skills=[0.8] * 40, blank=0.9)[:1]).drop_nulls(),
+    "sparse scores": lambda: wide(*score_panel(noises=[1] * 40, blank=0.9)),
+    "all held out": lambda: wide(*forecast_panel(), split=["test"] * 300),
+    "a lone forecaster": lambda: wide(*forecast_panel(noises=[1])),
+    "groups without truth": lambda: wide(label_panel()[0], group=["a", "b", None] * 100),
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_awkward_panels_give_strict_json_and_a_report(cli, name):
+    AWKWARD[name]().write_csv("in.csv")
+    done = cli("audit", "in.csv", "--json", "--report", "r.html")
+    found = json.loads(done.out, parse_constant=pytest.fail)
+    assert {"name", "weight", "rank", "suspect"} <= set(found["sources"][0])
+    assert ">nan" not in Path("r.html").read_text().lower()

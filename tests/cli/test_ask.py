@@ -1,0 +1,245 @@
+import asyncio
+import random
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import crowdwise
+from tests.support.chat_server import HANG_UP, ChatServer, Raw, Say, error, unused_url
+from tests.support.panels import label_panel
+
+CHOICES = ("--choices", "yes,no")
+
+
+@pytest.fixture(autouse=True)
+def _questions(_isolated):
+    Path("q.csv").write_text(
+        "item,question,truth\n007,a good day,yes\n008,a bad day,no\n009,good,\n"
+    )
+
+
+def sensible(call):
+    return "yes" if "good" in call.prompt else "no"
+
+
+def priced_panel(server):
+    Path("panel.toml").write_text(
+        f'[models.m]\nmodel = "{server.model()}"\nprice = {{ input = 0, output = 1e4 }}'
+    )
+    return "--panel", "panel.toml"
+
+
+def test_answers_are_recorded_and_never_paid_for_twice(cli):
+    with ChatServer(sensible) as server:
+        command = (
+            "ask",
+            "q.csv",
+            "-m",
+            server.model("a"),
+            "-m",
+            f"b={server.model('other')}",
+            *CHOICES,
+        )
+        first, again = cli(*command), cli(*command)
+    assert (first.status, len(server.calls), again.out) == (0, 6, first.out)
+    assert first.table.select("item", "source", "value").rows()[:3] == [
+        ("007", "a", "yes"),
+        ("007", "b", "yes"),
+        ("008", "a", "no"),
+    ]
+    assert "6 replies came from the cache" in again.err
+
+
+def test_an_unusable_reply_gets_one_more_turn_and_is_then_a_counted_blank(cli):
+    def script(call):
+        return "yes" if len(call.turns) == 2 and "good day" in call.prompt else "Hard to say."
+
+    with ChatServer(script) as server:
+        done = cli("ask", "q.csv", "-m", server.model(), *CHOICES)
+    assert (done.status, len(server.calls)) == (0, 6)
+    assert done.table["value"].to_list() == ["yes", None, None]
+    assert "Blanks from small: 2 unreadable" in done.err
+
+
+def test_a_refusal_is_retried_with_a_neutral_system_message():
+    with ChatServer(
+        lambda call: "no" if call.messages[0]["role"] == "system" else "I can't help with that."
+    ) as server:
+        answers = crowdwise.ask(["Toxic?"], server.model(), choices=["yes", "no"])
+    assert answers.to_polars()["value"].to_list() == ["no"]
+
+
+def test_a_forecast_is_told_its_date_and_nothing_that_came_later(cli):
+    Path("f.csv").write_text("question,asked_on,resolved_on,truth\nRain?,2025-03-01,2025-04-09,1\n")
+    with ChatServer(lambda call: "Likely. <probability>70%</probability>") as server:
+        done = cli("ask", "f.csv", "-m", server.model())
+        leaking = cli("ask", "f.csv", "-m", server.model(), "--prompt", "{question} {resolved_on}")
+    assert done.table["value"].to_list() == ["0.7"]
+    assert "2025-03-01" in server.calls[0].prompt
+    assert "04-09" not in server.calls[0].prompt
+    assert (leaking.status, len(server.calls)) == (2, 1)
+
+
+def test_sums_are_read_back_as_free_form_and_never_averaged(cli):
+    with ChatServer(lambda call: f"<answer>{30 if call.model == 'c' else 12}</answer>") as server:
+        models = [part for name in "abc" for part in ("-m", server.model(name))]
+        cli("ask", "q.csv", *models, "-o", "answers.xlsx")
+    assert cli("combine", "answers.xlsx", "--no-truth").table["answer"].to_list() == ["12"] * 3
+
+
+def test_a_dry_run_calls_nothing(cli):
+    with ChatServer() as server:
+        done = cli(
+            "ask",
+            "q.csv",
+            *priced_panel(server),
+            *CHOICES,
+            "--dry-run",
+            "--max-tokens",
+            10,
+            "--samples",
+            2,
+        )
+    assert not server.calls
+    assert done.table.select("calls", "dollars", "dollars_at_most").row(0) == ("6", "0.3", "0.6")
+
+
+def test_a_spent_budget_keeps_what_there_is_and_a_rerun_goes_on(cli):
+    Path("answers.csv").write_text("an earlier result")
+    with ChatServer(sensible) as server:
+        command = (
+            "ask",
+            "q.csv",
+            *priced_panel(server),
+            *CHOICES,
+            "--max-tokens",
+            1,
+            "-o",
+            "answers.csv",
+        )
+        stopped = cli(*command, "--budget", 0.025)
+        assert (stopped.status, len(server.calls)) == (3, 2)
+        assert Path("answers.csv").read_text() == "an earlier result"
+        assert len(pl.read_csv("answers.partial.csv")) == 2
+        assert (cli(*command, "--budget", 0.025).status, len(server.calls)) == (0, 3)
+
+
+def test_one_dead_model_does_not_stop_the_others(cli):
+    dead = f"openai:dead@{unused_url()}"
+    assert cli("ask", "q.csv", "-m", dead, *CHOICES).status == 1
+    with (
+        ChatServer(sensible) as server,
+        pytest.raises(crowdwise.Incomplete, match=r"dead: .* server is up") as stop,
+    ):
+        crowdwise.ask("q.csv", [dead, server.model()], choices="yes,no")
+    assert stop.value.partial.to_polars()["value"].to_list() == ["yes", "no", "yes"]
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        ("--method", "nonsense"),
+        ("--method", "logistic", "--no-truth"),
+        ("-o", "missing/out.csv"),
+        ("-o", "q.csv"),
+        ("--prompt", "{nothing}"),
+        ("--max-loss", "0.3"),
+        ("--budget", "1"),
+        ("-m", "openai:no-key"),
+    ],
+)
+def test_a_mistake_is_found_before_anything_is_paid_for(cli, mistake):
+    with ChatServer() as server:
+        done = cli("run", "q.csv", "-m", server.model(), *CHOICES, *mistake)
+    assert (done.status, server.calls) == (2, [])
+
+
+def test_it_works_inside_a_running_event_loop():
+    async def cell(model):
+        return crowdwise.ask(["good"], model, choices="yes,no")
+
+    with ChatServer(sensible) as server:
+        assert asyncio.run(cell(server.model())).to_polars()["value"].to_list() == ["yes"]
+
+
+def flaky(seed=0):
+    """A script that fails one call in five, in every passing way."""
+    faults = [
+        *map(error, (408, 500, 502, 503, 529)),
+        error(429, headers={"retry-after": "0"}),
+        Raw(200, b"<html>a proxy's page</html>"),
+        Raw(200, {"error": {"code": 502, "message": "upstream"}}),
+        Raw(200, b'{"choices": [{"mess'),
+        Say("", finish="insufficient_system_resource"),
+        HANG_UP,
+    ]
+    generator = random.Random(seed)
+    return lambda call: generator.choice(faults) if generator.random() < 0.2 else sensible(call)
+
+
+def test_every_answer_arrives_through_a_failing_server():
+    questions = [f"{'good' if n % 3 else 'bad'} {n}" for n in range(150)]
+    with ChatServer(flaky()) as server:
+        values = crowdwise.ask(questions, server.model(), choices="yes,no").to_polars()["value"]
+    assert values.to_list() == ["yes" if n % 3 else "no" for n in range(150)]
+
+
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 3)])
+def test_a_killed_run_goes_on_from_where_it_stopped(cli, sent, status):
+    Path("many.csv").write_text("question\n" + "\n".join(f"good {n}" for n in range(40)))
+    released = threading.Event()
+
+    def script(call):
+        if int(call.prompt.split()[1]) >= 20:
+            released.wait(60)
+        return "yes"
+
+    with ChatServer(script) as server:
+        command = ("ask", "many.csv", "-m", server.model(), *CHOICES)
+        process = subprocess.Popen(
+            [sys.executable, "-m", "crowdwise", *command], stderr=subprocess.DEVNULL
+        )
+        while len(server.calls) < 36 and process.poll() is None:  # 20 answered, and 16 in flight.
+            time.sleep(0.05)
+        process.send_signal(sent)
+        assert process.wait(60) == status
+        released.set()
+        again = cli(*command)
+    assert "Made 20 calls" in again.err
+    assert again.table["value"].to_list() == ["yes"] * 40
+
+
+def test_max_loss_asks_fewer_models_and_loses_little(cli):
+    votes, truth = label_panel(items=400, skills=(0.7, 0.93, 0.7, 0.9, 0.65, 0.7))
+    frame = pl.DataFrame(
+        {"question": [str(n) for n in range(400)], "truth": ["no" if t else "yes" for t in truth]}
+    )
+    frame[:250].write_csv("fit.csv")
+    frame[250:].write_csv("new.csv")
+    with ChatServer(
+        lambda call: "no" if votes[int(call.prompt.split()[0]), int(call.model)] else "yes"
+    ) as server:
+        models = [part for n in range(6) for part in ("-m", server.model(str(n)))]
+        cli("run", "fit.csv", *models, *CHOICES, "--save", "panel.json")
+        early = cli("run", "new.csv", *models, "--using", "panel.json", "--max-loss", 0.5)
+        calls = len(server.calls) - 6 * 250
+        reworded = cli(
+            "run", "new.csv", *models[:2], "--using", "panel.json", "--prompt", "{question} ?"
+        )
+    assert calls < 3 * 150
+    assert (early.table["answer"] == frame["truth"][250:]).mean() > 0.92
+    assert "The prompt has changed" in reworded.err
+
+
+def test_samples_of_one_model_stop_once_they_agree(cli):
+    with ChatServer(sensible) as server:
+        done = cli(
+            "run", "q.csv", "-m", server.model(), *CHOICES, "--samples", 20, "--max-loss", 0.3
+        )
+    assert (done.table["answer"].to_list(), len(server.calls)) == (["yes", "no", "yes"], 3 * 4)

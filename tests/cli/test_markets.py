@@ -1,0 +1,177 @@
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from crowdwise.markets import EXCHANGES
+from crowdwise.markets.session import Session
+from tests.support.chat_server import ChatServer
+from tests.support.exchanges import Exchanges
+
+SPECIAL_MASTER = "z8awccgKF9qEreoG6FsH"
+
+
+@pytest.fixture
+def exchanges(data, monkeypatch):
+    monkeypatch.setattr(Session, "first_wait", 0)
+    for exchange in EXCHANGES.values():
+        monkeypatch.setattr(exchange, "requests_per_second", 1e4)
+    with Exchanges(data / "markets") as server:
+        yield server
+
+
+@pytest.fixture
+def fetch(cli, exchanges):
+    return lambda name, *options: cli(
+        "markets", "fetch", name, "--url", f"{exchanges.url}/{name}", *options
+    )
+
+
+def day_of(milliseconds):
+    return datetime.fromtimestamp(milliseconds / 1000, UTC).date()
+
+
+def test_manifold_is_paged_without_loss_and_only_yes_or_no_is_kept(fetch, exchanges):
+    expected = {
+        f"manifold:{key}": str(int(market["resolution"] == "YES"))
+        for key, market in exchanges.manifold.items()
+        if market["outcomeType"] == "BINARY"
+        and market.get("resolution") in ("YES", "NO")
+        and day_of(market["resolutionTime"]) > day_of(market["createdTime"])
+    }
+    table = fetch("manifold").table
+    assert len(expected) > 50
+    assert dict(table.select("item", "truth").rows()) == expected
+    assert table.columns == ["item", "question", "asked_on", "resolved_on", "market", "truth"]
+    assert table["market"].is_null().all()
+
+
+def test_filters_on_dates_and_on_traders_counted_through_tied_bets(fetch, exchanges):
+    traders = len({bet["userId"] for bet in exchanges.bets if bet["contractId"] == SPECIAL_MASTER})
+    window = ("--resolved-from", "2022-09-29", "--resolved-to", "2022-09-29")
+    assert fetch("manifold", *window, "--min-traders", traders).table["item"].to_list() == [
+        f"manifold:{SPECIAL_MASTER}"
+    ]
+    assert fetch("manifold", *window, "--min-traders", traders + 1).status == 2
+
+
+def test_an_interrupted_fetch_goes_on_without_asking_twice(fetch, exchanges):
+    exchanges.fails_after = 5
+    assert fetch("manifold").status == 3
+    exchanges.fails_after = None
+    resumed = fetch("manifold").out
+    assert len(set(exchanges.paths)) == len(exchanges.paths)
+    assert resumed == fetch("manifold").out
+
+
+def test_polymarket_and_kalshi_keep_only_whole_payouts(fetch):
+    assert sorted(fetch("polymarket").table["truth"]) == ["0", "1"]
+    assert len(fetch("polymarket", "--open").table["market"].drop_nulls()) == 5
+    assert dict(fetch("kalshi").table.select("item", "truth").rows()) == {
+        "kalshi:NEW": "1",
+        "kalshi:OLD": "0",
+    }
+    assert fetch("kalshi", "--open").table["market"].to_list() == ["0.1"]
+    assert "--min-volume" in fetch("kalshi", "--min-traders", 5).err
+
+
+def test_prices_come_from_before_the_day_and_gaps_are_marked(cli, exchanges):
+    Path("q.csv").write_text(
+        f"item,question,asked_on\nmanifold:{SPECIAL_MASTER},Reversed?,2022-09-15\nmine,Other?,2022-09-15\n"
+    )
+    Path("cutoffs.csv").write_text("model,cutoff\nold,2022-08\nnew,2023-01-15\n")
+    options = (
+        "--at",
+        "asked",
+        "--at",
+        "close",
+        "--cutoffs",
+        "cutoffs.csv",
+        "--url",
+        f"{exchanges.url}/manifold",
+    )
+    row, other = cli("markets", "price", "q.csv", *options).table.to_dicts()
+    before = [
+        b
+        for b in exchanges.bets
+        if b["contractId"] == SPECIAL_MASTER and str(day_of(b["createdTime"])) < "2022-09-15"
+    ]
+    assert float(row["market"]) == round(
+        max(before, key=lambda bet: bet["createdTime"])["probAfter"], 4
+    )
+    assert row["market_final"] == "0.9884"
+    assert (row["market_on_2022-08-31"], row["market_on_2022-08-31_note"]) == (None, "not open yet")
+    assert (row["market_on_2023-01-15"], row["market_on_2023-01-15_note"]) == (
+        None,
+        "already resolved",
+    )
+    assert other["market_note"] == "unknown market"
+
+
+def test_prices_from_candles_and_from_a_history(cli, exchanges):
+    last = max(exchanges.history, key=lambda point: point["t"])
+    day = str(day_of(1000 * (last["t"] + 86_400)))
+    for item, when, expected in (
+        ("kalshi:OLD", "2026-06-12", 0.1),
+        (f"polymarket:{exchanges.gamma[0]['id']}", day, last["p"]),
+    ):
+        Path("q.csv").write_text(f"item,question,asked_on\n{item},Well?,{when}\n")
+        done = cli(
+            "markets", "price", "q.csv", "--url", f"{exchanges.url}/{item.partition(':')[0]}"
+        )
+        assert float(done.table["market"][0]) == expected
+
+
+def test_forecastbench(cli):
+    market = {
+        "source": "manifold",
+        "freeze_datetime": "2025-10-16T00:00:00+00:00",
+        "freeze_datetime_value": "0.2",
+    }
+    series = {
+        "id": "CPI",
+        "source": "fred",
+        "question": "Up from {forecast_due_date} to {resolution_date}?",
+    }
+    questions = [market | {"id": name, "question": "Will it?"} for name in ("done", "open")]
+    questions.append(series | {"resolution_dates": ["2025-11-02", "2026-10-26"]})
+    ends = [("done", "manifold", 1, True), ("open", "manifold", 0, False), ("CPI", "fred", 0, True)]
+    resolutions = [
+        dict(
+            zip(("id", "source", "resolved_to", "resolved"), end, strict=True),
+            resolution_date="2025-11-02",
+        )
+        for end in ends
+    ]
+    for name, rows in (("questions", questions), ("resolutions", resolutions)):
+        Path(f"{name}.json").write_text(json.dumps({"forecast_due_date": "2025-10-26", name: rows}))
+    table = cli("markets", "fetch", "questions.json", "--resolutions", "resolutions.json").table
+    assert table.select("question", "asked_on", "market", "truth").rows() == [
+        ("Up from 2025-10-26 to 2025-11-02?", "2025-10-26", None, "0"),
+        ("Will it?", "2025-10-16", "0.2", "1"),
+    ]
+
+
+def test_screening_sets_questions_aside_with_reasons_and_sees_only_titles(cli):
+    Path("q.csv").write_text(
+        "question,asked_on,truth\nRain in May?,2025-01-01,1\nWill I run?,2025-01-01,0\nEh?,2025-01-01,0\n"
+    )
+    replies = {
+        "Rain": "Fine. <answer>keep: It rains in May.</answer>",
+        "Will I": "**Personal:** about the author",
+        "Eh?": "Hm.",
+    }
+    with ChatServer(
+        lambda call: next(text for key, text in replies.items() if key in call.prompt)
+    ) as server:
+        done = cli("markets", "screen", "q.csv", "-m", server.model())
+    assert done.table.select("question", "title", "truth").rows() == [
+        ("It rains in May.", "Rain in May?", "1")
+    ]
+    assert pl.read_csv("set-aside.csv").select("set_aside", "reason").rows() == [
+        ("personal", "about the author"),
+        ("unreadable", "Hm."),
+    ]
+    assert not any("2025" in call.prompt for call in server.calls)

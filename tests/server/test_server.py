@@ -1,0 +1,189 @@
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx2
+import numpy as np
+import openai
+import pytest
+
+import crowdwise
+from crowdwise.server.watch import Watch
+from tests.support.chat_server import ChatServer, error
+from tests.support.panels import label_panel, score_panel, wide
+from tests.support.serving import serving
+
+MEMBERS = [f"m{n}" for n in range(5)]
+released = threading.Event()
+
+
+def member(call):
+    """The request says how the members behave: `1 1 0 slow down`."""
+    word = call.prompt.split()[int(call.model[1])]
+    if word in ("slow", "hold"):
+        released.wait(5 if word == "slow" else 30)
+    return error(400) if word == "down" else "1" if word in ("slow", "hold") else word
+
+
+@pytest.fixture(scope="module")
+def upstream():
+    with ChatServer(member) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def options(upstream, tmp_path_factory):
+    saved = tmp_path_factory.mktemp("saved") / "panel.json"
+    table = wide(*label_panel(items=2000, skills=(0.97, 0.75, 0.7, 0.7, 0.7)))
+    crowdwise.combine(table).combiner.save(saved)
+    return [*(part for name in MEMBERS for part in ("-m", upstream.model(name))), "--using", saved]
+
+
+@pytest.fixture(scope="module")
+def url(options):
+    with serving(*options, "--deadline", 2, "--max-body", 5000) as (url, _):
+        yield url
+
+
+def asked(url, text, key="unused", **options):
+    client = openai.OpenAI(base_url=f"{url}/v1", api_key=key, max_retries=0)
+    return client.chat.completions.create(
+        model="crowdwise", messages=[{"role": "user", "content": text}], **options
+    )
+
+
+def test_the_official_client_gets_the_weighted_answer_with_votes_and_usage(url):
+    reply = asked(url, "1 1 0 0 0")
+    assert reply.choices[0].message.content == "1"
+    assert [vote["answer"] for vote in reply.crowdwise["votes"]] == [1, 1, 0, 0, 0]
+    assert 0.5 < reply.crowdwise["confidence"] < 0.99
+    assert reply.usage.completion_tokens == 5
+    assert [
+        model.id for model in openai.OpenAI(base_url=f"{url}/v1", api_key="x").models.list()
+    ] == ["crowdwise"]
+    assert (
+        'crowdwise_votes_total{member="m0",status="answered"}' in httpx2.get(f"{url}/metrics").text
+    )
+
+
+def test_streaming(url):
+    chunks = list(asked(url, "0 0 0 0 1", stream=True, stream_options={"include_usage": True}))
+    assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks if chunk.choices) == "0"
+    assert chunks[-1].usage.completion_tokens == 5
+
+
+def test_a_slow_or_failing_member_is_left_out_and_the_reply_says_so(url):
+    details = asked(url, "slow down 0 0 0").crowdwise
+    assert (details["answer"], details["notices"]) == (0, ["Left out m0 (late) and m1 (failed)."])
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "status"),
+    [
+        ("down down down down down", {}, 502),
+        (" ", {}, 422),
+        ("1 " * 5000, {}, 413),
+        ("1 1 1 1 1", {"n": 2}, 400),
+        ([{"type": "image_url", "image_url": {"url": "file:///picture.png"}}], {}, 400),
+    ],
+    ids=["all down", "empty", "too long", "n", "a file"],
+)
+def test_errors_reach_the_client_as_its_own(url, text, options, status):
+    with pytest.raises(openai.APIStatusError) as failure:
+        asked(url, text, **options)
+    assert (failure.value.status_code, bool(failure.value.body["message"])) == (status, True)
+
+
+def test_a_body_of_unstated_length_is_limited_and_a_web_page_is_refused(url):
+    assert httpx2.post(f"{url}/v1/combine", content=iter([b" " * 4000] * 2)).status_code == 413
+    for headers in ({"origin": "https://elsewhere.example"}, {"host": "elsewhere.example"}):
+        assert httpx2.get(f"{url}/v1/models", headers=headers).status_code == 403
+
+
+def test_combine_uses_the_saved_weights(url):
+    body = {"answers": [{"m0": 1, "m2": 0, "m3": 0}, {}, {"m1": "0"}]}
+    reply = httpx2.post(f"{url}/v1/combine", json=body).json()
+    assert [verdict["answer"] for verdict in reply["verdicts"]] == [1, None, 0]
+    assert httpx2.post(f"{url}/v1/combine", json={"answers": "answers.csv"}).status_code == 400
+
+
+def test_schemathesis_passes():
+    with (
+        ChatServer(record=False) as upstream,
+        serving("-m", upstream.model(), "--choices", "yes,no") as (url, _),
+    ):
+        program = Path(sys.executable).with_name("schemathesis")
+        command = [program, "run", f"{url}/openapi.json", "--max-examples", "25", "--seed", "0"]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout[-6000:]
+
+
+def test_another_address_needs_a_key(cli, options):
+    assert "CROWDWISE_API_KEY" in cli("serve", *options, "--host", "0.0.0.0").err
+
+
+def test_the_key_the_limit_on_requests_and_a_gentle_shutdown(options, upstream):
+    with (
+        serving(*options, "--max-requests", 1, CROWDWISE_API_KEY="open-sesame") as (url, process),
+        ThreadPoolExecutor() as pool,
+    ):
+        with pytest.raises(openai.AuthenticationError):
+            asked(url, "1 1 1 1 1", "wrong")
+        held = pool.submit(asked, url, "hold 1 1 1 1", "open-sesame")
+        while not any(call.prompt.startswith("hold") for call in upstream.calls):
+            time.sleep(0.02)
+        with pytest.raises(openai.RateLimitError):
+            asked(url, "1 1 1 1 1", "open-sesame")
+        process.send_signal(signal.SIGTERM)
+        time.sleep(0.3)
+        released.set()
+        assert held.result().crowdwise["notices"] == []
+        released.clear()
+
+
+def test_a_member_that_starts_flipping_loses_its_weight_even_when_stopping_early(options):
+    votes, truth = label_panel(1, 230, skills=(0.97, 0.8, 0.8, 0.8, 0.8))
+    votes[20:, 0] = 1 - votes[20:, 0]
+    with serving(*options, "--max-loss", 0.5) as (url, _), httpx2.Client(base_url=url) as client:
+        texts = (" ".join(str(int(vote)) for vote in row) for row in votes)
+        bodies = (
+            {"model": "any", "messages": [{"role": "user", "content": text}]} for text in texts
+        )
+        replies = [
+            client.post("/v1/chat/completions", json=body).json()["crowdwise"] for body in bodies
+        ]
+        assert client.get("/healthz").json()["members"] == dict.fromkeys(MEMBERS, "up") | {
+            "m0": "suspect"
+        }
+    assert any(vote["status"] == "not asked" for reply in replies[:20] for vote in reply["votes"])
+    assert np.mean([reply["answer"] for reply in replies[200:]] == truth[200:]) > 0.75
+
+
+@pytest.mark.parametrize("make", [label_panel, score_panel])
+@pytest.mark.parametrize("seed", range(5))
+def test_the_watch_flags_a_random_member_within_200_requests_and_clears_it_again(make, seed):
+    values, _ = make(seed, 700, (0.85,) * 5)
+    values = values.astype(int) if make is label_panel else values
+    values[200:400, 2] = np.random.default_rng(seed).permutation(values[200:400, 2])
+    watch, seen = Watch(5), []
+    for row in values:
+        watch.observe(row)
+        seen.append(watch.is_suspect.copy())
+    assert np.flatnonzero(np.any(seen, axis=0)).tolist() == [2]
+    assert (seen[199][2], seen[399][2], seen[-1][2]) == (False, True, False)
+
+
+def test_free_form_answers_are_solved():
+    with (
+        ChatServer(
+            lambda call: f"Since it halves, <answer>{'1/2' if call.model == 'a' else 0.5}</answer>"
+        ) as upstream,
+        serving("-m", upstream.model("a"), "-m", upstream.model("b")) as (url, _),
+    ):
+        reply = asked(url, "Half of one?")
+    assert reply.choices[0].message.content.startswith("Since it halves")
+    assert [vote["answer"] for vote in reply.crowdwise["votes"]] == ["0.5"] * 4
