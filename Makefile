@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: install example test test-live lint format constraints
+.PHONY: install example test test-live fuzz lint format constraints
 
 install: .venv/.installed
 
@@ -22,6 +22,9 @@ test: install
 # Needs llama.cpp's llama-server on the PATH, or its path in LLAMA_SERVER.
 test-live: install
 	$(BIN)/pytest -m live
+
+fuzz: install
+	FUZZ_EXAMPLES=5000 $(BIN)/pytest --numprocesses 2 tests/test_fuzz.py
 
 lint: install
 	$(BIN)/ruff check .

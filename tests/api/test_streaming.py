@@ -46,7 +46,9 @@ def test_streaming_gives_what_one_table_in_memory_gives(cli, all_is_large, make)
 
 def test_a_rare_label_a_truth_file_and_row_numbers_survive_partitions(cli, all_is_large):
     table = wide(label_panel(items=3000)[0]).drop("item").cast(pl.Int64)
-    table[2990, :] = 7
+    table = table.select(
+        pl.when(pl.int_range(3000) == 2990).then(7).otherwise(c).alias(c) for c in table.columns
+    )
     table.write_parquet("in.parquet")
     Path("truth.csv").write_text("item,truth\n5,0\n2000,1\n")
     expected = crowdwise.combine(table, "truth.csv", kind="label").to_polars()

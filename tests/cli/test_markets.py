@@ -156,7 +156,8 @@ def test_forecastbench(cli):
 
 def test_screening_sets_questions_aside_with_reasons_and_sees_only_titles(cli):
     Path("q.csv").write_text(
-        "question,asked_on,truth\nRain in May?,2025-01-01,1\nWill I run?,2025-01-01,0\nEh?,2025-01-01,0\n"
+        "question,asked_on,truth\nRain in May?,2025-01-01,1\n"
+        "Will I run?,2025-01-01,0\nEh?,2025-01-01,0\n"
     )
     replies = {
         "Rain": "Fine. <answer>keep: It rains in May.</answer>",

@@ -20,7 +20,7 @@ PROBLEMS = pl.DataFrame({"question": ["An easy one?", "A trap one?"], "truth": [
 def solver(call):
     """On the trap most chains rush to 10, and nearly all are predicted to. A careful one says 5."""
     generator, has_trap = (
-        random.Random(call.body["seed"] if "seed" in call.body else None),
+        random.Random(call.body.get("seed")),
         "trap one" in call.prompt,
     )
     so_far = call.prefill or call.prompt.partition("\n\n")[2]
@@ -38,7 +38,7 @@ def solver(call):
 
 def solved(make=ChatServer, **options):
     with make(solver) as server:
-        verdicts = crowdwise.solve(PROBLEMS, server.model(), truth=False, **options)
+        verdicts = crowdwise.solve(PROBLEMS, server.model(), truth=False, seed=1, **options)
     return verdicts.to_polars(), server.calls, verdicts.notices
 
 

@@ -82,19 +82,18 @@ def test_a_slow_or_failing_member_is_left_out_and_the_reply_says_so(url):
 
 
 @pytest.mark.parametrize(
-    ("text", "options", "status"),
+    ("text", "extra", "status"),
     [
         ("down down down down down", {}, 502),
-        (" ", {}, 422),
         ("1 " * 5000, {}, 413),
         ("1 1 1 1 1", {"n": 2}, 400),
         ([{"type": "image_url", "image_url": {"url": "file:///picture.png"}}], {}, 400),
     ],
-    ids=["all down", "empty", "too long", "n", "a file"],
+    ids=["all down", "too long", "n", "a file"],
 )
-def test_errors_reach_the_client_as_its_own(url, text, options, status):
+def test_errors_reach_the_client_as_its_own(url, text, extra, status):
     with pytest.raises(openai.APIStatusError) as failure:
-        asked(url, text, **options)
+        asked(url, text, **extra)
     assert (failure.value.status_code, bool(failure.value.body["message"])) == (status, True)
 
 

@@ -104,12 +104,12 @@ class ChatServer:
     provider = "openai"
     root = "/v1"
 
-    def __init__(self, script=lambda call: "yes", *, record=True):
+    def __init__(self, script=lambda call: "yes", *, record=True, port=0):
         self.script = script
         self.calls = []
         self.most_at_once = 0
         self._record, self._at_once, self._lock = record, 0, threading.Lock()
-        self._http = _Server(("127.0.0.1", 0), _Handler)
+        self._http = _Server(("127.0.0.1", port), _Handler)
         self._http.respond = self.respond
         self.url = f"http://127.0.0.1:{self._http.server_port}{self.root}"
 
@@ -190,7 +190,6 @@ class _Server(ThreadingHTTPServer):
     request_queue_size = 1024
 
     def handle_error(self, request, address):
-
         if not isinstance(sys.exception(), ConnectionError):  # A client may leave at any time.
             super().handle_error(request, address)
 

@@ -63,11 +63,15 @@ def sizes_down_from(n_sources: int) -> list[int]:
 
 
 def pruned(
-    problem: Problem, method: Method[Any], known: Known, costs: Floats | None = None
+    problem: Problem,
+    method: Method[Any],
+    known: Known,
+    costs: Floats | None = None,
+    sizes: Sequence[int] = (),
 ) -> Iterator[SubPanel]:
     """The whole panel, and then again and again without its weakest, or weakest for the price."""
     members = np.arange(problem.grid.n_sources)
-    for size in sizes_down_from(len(members)):
+    for size in [n for n in sizes if n <= len(members)] or sizes_down_from(len(members)):
         panel = SubPanel.of(problem, method, members[:size])
         yield panel
         if size > 1:

@@ -123,7 +123,7 @@ def _of_folder(folder: Path, encoding: str | None) -> list[Table | Log]:
     """Its logs if it has any, or else its tables."""
     files = [
         path
-        for path in sorted(folder.rglob("*"))
+        for path in contents.in_natural_order(folder.rglob("*"))
         if path.name.lower().removesuffix(".gz").endswith(_DATA_SUFFIXES)
         and not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
         and path.is_file()

@@ -59,8 +59,7 @@ def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     visible = (f for f in path.rglob("*") if not f.name.startswith((".", "_")) and f.is_file())
-    # part.2 comes before part.10.
-    return sorted(visible, key=lambda file: (file.parent, len(file.name), file.name))
+    return contents.in_natural_order(visible)
 
 
 def _scan(path: Path) -> pl.LazyFrame:

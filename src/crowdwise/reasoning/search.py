@@ -45,14 +45,13 @@ async def explore(
     completions: int = _COMPLETIONS,
 ) -> Node:
     """Where a prefix leads, and where it is predicted to lead."""
-    chains = await together(
-        sampler.chain(work, *in_turn(models, n), prefix, "search") for n in range(completions)
-    )
-    predictions = await together(
+    calls = [sampler.chain(work, *in_turn(models, n), prefix, "search") for n in range(completions)]
+    calls += [
         sampler.prediction(work, *in_turn(predictors, n), "node", prefix)
         for n in range(_PREDICTIONS if predictors else 0)
-    )
-    return Node(prefix, arrived(chains), arrived(predictions))
+    ]
+    entries = await together(calls)
+    return Node(prefix, arrived(entries[:completions]), arrived(entries[completions:]))
 
 
 async def search(

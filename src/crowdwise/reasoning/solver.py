@@ -56,7 +56,7 @@ class Solver:
     async def run(self) -> None:
         plan = self.plan
         if plan.baseline is not None:
-            await _each(self.problems, self._by_baseline)
+            await self._each_problem(self.problems, self._by_baseline)
         else:
             while await self._sample_a_round():
                 pass
@@ -64,7 +64,7 @@ class Solver:
         if plan.search:
             await self._search()
         if plan.scorer is not None and plan.baseline != "beam":
-            await _each(self.problems, self._score)
+            await self._each_problem(self.problems, self._score)
 
     async def _sample_a_round(self) -> bool:
         """The fewest chains that could settle each problem, every problem's first one first."""
@@ -129,7 +129,14 @@ class Solver:
             await search.search(sampler, work, plan.models, predictors)
 
         await _each(suspect, lambda work: search.diversify(sampler, work, plan.models, extra))
-        await _each([*suspect, *split], deepen)
+        await self._each_problem([*suspect, *split], deepen)
+
+    async def _each_problem(
+        self, problems: Sequence[Work], step: Callable[[Work], Awaitable[None]]
+    ) -> None:
+        """Under a budget of tokens one at a time, so that timing can't decide who gets the last."""
+        is_limited = self.sampler.client.budget.tokens is not None
+        await for_each(problems, step, width=1 if is_limited else _AT_ONCE)
 
     async def _by_baseline(self, work: Work) -> None:
         plan = self.plan

@@ -26,7 +26,7 @@ from crowdwise.server.service import Service
 
 MODEL = "crowdwise"
 _ERRORS: dict[int | str, dict[str, Any]] = {
-    status: {"model": schemas.Error} for status in (400, 401, 403, 413, 422, 429, 502)
+    status: {"model": schemas.Error} for status in (400, 401, 403, 409, 413, 422, 429, 502)
 }
 _STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
 
@@ -121,7 +121,7 @@ def _explain_errors(app: FastAPI) -> None:
 
     @app.exception_handler(InputError)
     async def unusable(_: Request, failure: InputError) -> JSONResponse:
-        return error(422, str(failure))
+        return error(409, str(failure), "unusable_answers")
 
     @app.exception_handler(HTTPException)
     async def refused(_: Request, failure: HTTPException) -> JSONResponse:

@@ -7,7 +7,6 @@ import time
 import uuid
 from collections.abc import Iterator
 
-from crowdwise.core.errors import InputError
 from crowdwise.models.messages import Message
 from crowdwise.models.template import Template
 from crowdwise.server.panel import Answered
@@ -18,10 +17,10 @@ def question_in(request: ChatRequest, template: Template) -> tuple[str | None, M
     """The system message, and the last turn in the prompt, after any turns before it."""
     system = [m.text for m in request.messages if m.role in ("system", "developer")]
     turns = [m for m in request.messages if m.role in ("user", "assistant")]
-    if not turns or turns[-1].role != "user" or not turns[-1].text.strip():
-        raise InputError("The last message must be the user's, and not empty.")
-    earlier = "".join(f"{turn.role.capitalize()}: {turn.text}\n\n" for turn in turns[:-1])
-    text = template.filled(dict.fromkeys(template.columns, turns[-1].text))
+    # With nothing but a system message, that is the question.
+    last = turns.pop().text if turns else system.pop()
+    earlier = "".join(f"{turn.role.capitalize()}: {turn.text}\n\n" for turn in turns)
+    text = template.filled(dict.fromkeys(template.columns, last))
     history = f"The conversation so far:\n\n{earlier}User: " if earlier else ""
     return "\n\n".join(system) or None, Message("user", history + text)
 

@@ -1,0 +1,165 @@
+"""Asking and serving, against stand-in models on loopback: faults, rate, memory and delay."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks import data
+from tests.cli.test_ask import flaky
+from tests.support.chat_server import ChatServer
+from tests.support.serving import serving
+
+BODY = json.dumps({"choices": [{"message": {"content": "yes"}, "finish_reason": "stop"}]}).encode()
+
+
+async def _content(reader: asyncio.StreamReader) -> tuple[bytes, bytes]:
+    head = await reader.readuntil(b"\r\n\r\n")
+    length = int(head.lower().partition(b"content-length:")[2].split()[0])
+    return head, await reader.readexactly(length)
+
+
+def _message(first_line: str, body: bytes) -> bytes:
+    headers = f"host: localhost\r\ncontent-type: application/json\r\ncontent-length: {len(body)}"
+    return f"{first_line}\r\n{headers}\r\n\r\n".encode() + body
+
+
+def _answer_forever(delay: float, pipe) -> None:
+    """As light as a server can be, so that it leaves the cores to what is measured."""
+
+    async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            while await _content(reader):
+                await asyncio.sleep(delay)
+                writer.write(_message("HTTP/1.1 200 OK", BODY))
+        except (asyncio.IncompleteReadError, ConnectionError):
+            writer.close()
+
+    async def run() -> None:
+        server = await asyncio.start_server(answer, "127.0.0.1", 0, backlog=2048)
+        pipe.send(server.sockets[0].getsockname()[1])
+        await server.serve_forever()
+
+    asyncio.run(run())
+
+
+@contextmanager
+def upstream(delay: float):
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.Process(target=_answer_forever, args=(delay, theirs), daemon=True)
+    process.start()
+    try:
+        yield ours.recv()
+    finally:
+        process.kill()
+
+
+def ask(url: str, items: int) -> tuple[int, float, float]:
+    """Answers, seconds and peak MB of the whole command, with 64 calls in flight."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        pl.DataFrame({"question": [f"good {n}" for n in range(items)]}).write_csv(folder / "q.csv")
+        (folder / "panel.toml").write_text(
+            f'[models.m]\nmodel = "openai:m@{url}"\nconcurrency = 64'
+        )
+        options = [
+            "q.csv",
+            "--panel",
+            "panel.toml",
+            "--choices",
+            "yes,no",
+            "--cache",
+            ".",
+            "-o",
+            "a.csv",
+        ]
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, "-m", "crowdwise", "ask", *options],
+            cwd=folder,
+            stderr=subprocess.DEVNULL,
+        )
+        peak = os.wait4(process.pid, 0)[2].ru_maxrss / 1000
+        return pl.read_csv(folder / "a.csv")["value"].count(), time.perf_counter() - started, peak
+
+
+def asking():
+    with ChatServer(flaky(), record=False) as server:
+        yield [
+            "answers of 10,000, with one call in five failing",
+            f"{ask(server.url, 10_000)[0]:,}",
+        ]
+    with upstream(0.2) as port:
+        seconds = ask(f"http://127.0.0.1:{port}/v1", 20_000)[1]
+        yield [
+            "share of the ideal rate, at 200 ms a call, start-up included",
+            f"{20_000 * 0.2 / 64 / seconds:.0%}",
+        ]
+    with upstream(0) as port:
+        peaks = [ask(f"http://127.0.0.1:{port}/v1", items)[2] for items in (10_000, 100_000)]
+        yield ["peak MB for 10,000 and for 100,000 items", "{:.0f} and {:.0f}".format(*peaks)]
+
+
+async def client(port: int, seconds: float) -> list[tuple[bool, float]]:
+    """Whether each of one client's requests succeeded, and how long it took."""
+    reader, writer = await asyncio.open_connection("127.0.0.1", port)
+    body = json.dumps(
+        {"model": "any", "messages": [{"role": "user", "content": "Is it?"}]}
+    ).encode()
+    found, end = [], time.perf_counter() + seconds
+    while (started := time.perf_counter()) < end:
+        writer.write(_message("POST /v1/chat/completions HTTP/1.1", body))
+        head, reply = await _content(reader)
+        found.append(
+            (b" 200 " in head[:20] and b"Left out" not in reply, time.perf_counter() - started)
+        )
+    writer.close()
+    return found
+
+
+async def crowd_of_clients(port: int, process: int) -> tuple[list, list[int]]:
+    async def memory_at(second: int) -> int:
+        await asyncio.sleep(second)
+        return int(Path(f"/proc/{process}/statm").read_text().split()[1]) * 4096 // 10**6
+
+    *results, early, late = await asyncio.gather(
+        *(client(port, 60) for _ in range(200)), memory_at(15), memory_at(59)
+    )
+    return [each for result in results for each in result], [early, late]
+
+
+def served():
+    with upstream(0.05) as port:
+        members = [
+            part for name in "abc" for part in ("-m", f"openai:{name}@http://127.0.0.1:{port}/v1")
+        ]
+        with serving(*members, "--choices", "yes,no") as (url, process):
+            own = int(url.rpartition(":")[2])
+            direct, through = (
+                np.median([s for _, s in asyncio.run(client(p, 8))]) for p in (port, own)
+            )
+            yield [
+                "ms added to the slowest of three members, at the median",
+                f"{1000 * (through - direct):.1f}",
+            ]
+            results, memory = asyncio.run(crowd_of_clients(own, process.pid))
+            errors = sum(not is_fine for is_fine, _ in results)
+            yield ["errors with 200 clients for a minute", f"{errors} of {len(results):,}"]
+            yield ["MB after 15 and after 59 seconds of that", "{} and {}".format(*memory)]
+
+
+if __name__ == "__main__":
+    for part in (asking, served):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            data.print_table([part.__name__, "measured"], part())

@@ -1,0 +1,99 @@
+"""The paper's studies of a panel's make-up: redundant sources, the spread of skill, and pruning."""
+
+from __future__ import annotations
+
+import numpy as np
+
+import crowdwise
+from benchmarks import data
+from benchmarks.audit import informative, true_figures, with_sources
+from crowdwise.analysis.baselines import source_figures
+from crowdwise.analysis.comparison import spearman
+from crowdwise.analysis.subpanels import pruned
+from crowdwise.methods.problem import Problem
+from crowdwise.methods.registry import find_method
+from crowdwise.methods.validation import Trial
+
+
+def redundant_cluster() -> None:
+    """Figure S5: of ten sources with equal errors, some share one error."""
+
+    def error(cluster: int, method: str, seed: int) -> float:
+        generator = np.random.default_rng(seed)
+        truth, noise = generator.uniform(0.2, 0.8, 10_000), generator.normal(0, 0.1, (10_000, 10))
+        noise[:, :cluster] = noise[:, :1]
+        known = np.where(np.arange(10_000) < 100, truth, np.nan)
+        found = crowdwise.combine(
+            truth[:, None] + noise, known, kind="score", method=method, metric="mse"
+        )
+        return np.mean((found.values - truth)[100:] ** 2) / 0.01
+
+    sizes = (1, 3, 5, 7, 9)
+    rows = (
+        [
+            f"`{method}`",
+            *(f"{np.mean([error(c, method, seed) for seed in range(5)]):.2f}" for c in sizes),
+        ]
+        for method in ("mean", "stackingnet", "auto")
+    )
+    data.print_table(["squared error ÷ one source's; in the cluster:", *sizes], rows)
+
+
+def spread_of_skill() -> None:
+    """Figure S7: the gain over the vote or mean, against the gap from best source to worst."""
+    rows = []
+    for suite, plain, percent, sign in (("faces", "mean", 1, -1), ("helm", "vote", 10, 1)):
+        settings, spreads = data.SUITES[suite], []
+        for answers in data.tables(suite).values():
+            problem = Problem.of(answers, metric=settings.metric, scale=settings.scale)
+            spreads.append(np.ptp(np.nan_to_num(source_figures(problem, problem.held_out))))
+
+        def figures(method: str, suite: str = suite, percent: int = percent) -> np.ndarray:
+            found = data.by_table(
+                suite, lambda a: data.combined(suite, a, method).chosen, percent=percent
+            )
+            return np.array([*found.values()])
+
+        gains = [sign * (figures(method) - figures(plain)) for method in ("stackingnet", "auto")]
+        rows.append([f"`{suite}`", *(f"{spearman(np.array(spreads), gain):.2f}" for gain in gains)])
+    data.print_table(["rank correlation of gain with spread", "`stackingnet`", "`auto`"], rows)
+
+
+def pruning() -> None:
+    """Figure S4: five sources are added at random, or the five worst are flipped."""
+    sizes, rows, generator = (15, 10, 7, 5, 3, 1), [], np.random.default_rng(0)
+    for sort in ("untouched", "five random added", "five worst flipped"):
+        found: dict[int, list[float]] = {size: [] for size in sizes}
+        for answers in informative().values():
+            n_classes, codes = len(answers.classes), answers.grid.matrix
+            panel = answers
+            if sort == "five random added":
+                panel = with_sources(
+                    answers, list(generator.integers(n_classes, size=(5, len(codes))))
+                )
+            elif sort == "five worst flipped":
+                order = np.argsort(true_figures(answers))
+                flipped = [
+                    np.where(codes[:, s] < 0, -1, (codes[:, s] + 1) % n_classes) for s in order[:5]
+                ]
+                panel = with_sources(
+                    answers.select([answers.sources[s] for s in order[5:]]), flipped
+                )
+            problem = Problem.of(
+                data.revealing(panel, len(panel) // 10, 0), metric="balanced-accuracy"
+            )
+            scoring = Problem.of(panel).held_out
+            for sub in pruned(problem, find_method("label", "auto"), problem.known, sizes=sizes):
+                chosen = np.full(len(panel), -1)
+                chosen[scoring.items] = sub.answers([Trial(problem.known, scoring)])
+                found[len(sub.members)].append(data.figure("helm", answers, chosen))
+        rows.append(
+            [sort, *(f"{np.mean(found[size]):.1f}" if found[size] else "–" for size in sizes)]
+        )
+    data.print_table(["balanced accuracy; sources kept:", *sizes], rows)
+
+
+if __name__ == "__main__":
+    redundant_cluster()
+    spread_of_skill()
+    pruning()
