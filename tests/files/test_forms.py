@@ -99,6 +99,7 @@ def read(text, **options):
     ("text", "classes"),
     [
         ("a,b,c\nYes,yes ,YES\nno,Yes,Yes\n", ("no", "Yes")),
+        ("a,b,c\nspam.,spam,ｓｐａｍ\nham,spam,ham\n", ("ham", "spam")),
         ("a,b,c\n1,1.0,0\n0,0.0,1\n", (0, 1)),
         ("a,b,c\nNone,mild,None\nmild,None,mild\n", ("mild", "None")),
     ],

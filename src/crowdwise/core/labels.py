@@ -16,12 +16,15 @@ Label: TypeAlias = str | int | float | bool
 
 # No leading zeros: 007 is a code, not the number 7.
 _NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?")
+_NARROW = {0xFEE0 + code: code for code in range(0x21, 0x7F)}
 _YES_NO = {"1": True, "yes": True, "true": True, "0": False, "no": False, "false": False}
 
 
 def label_key(label: object) -> str:
-    """The form shared by `Yes`, `yes ` and `YES`, or by `1`, `1.0` and 1."""
-    text = " ".join(unicodedata.normalize("NFC", str(label)).split()).casefold()
+    """The form shared by `Yes`, `yes ` and `YES.`, or by `1`, `1.0` and 1."""
+    text = " ".join(unicodedata.normalize("NFC", str(label)).translate(_NARROW).split()).casefold()
+    if text.endswith(".") and text[-3:-1].isalpha() and text.count(".") == 1:
+        return text[:-1]
     if _NUMBER.fullmatch(text):
         plain = format(Decimal(text), "f")
         plain = plain.rstrip("0").rstrip(".") if "." in plain else plain

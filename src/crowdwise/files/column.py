@@ -47,6 +47,8 @@ def factorise(cells: pl.Series) -> tuple[Array, pl.Series]:
         distinct = cells.unique().drop_nulls()
         return _positions(cells.to_physical(), distinct.to_physical()), distinct.cast(pl.String)
     if cells.dtype == pl.String:
+        if (by_runs := _by_runs(cells)) is not None:
+            return by_runs
         distinct = _spread_sample(cells).unique().drop_nulls()
         coded = cells.cast(pl.Enum(distinct), strict=False) if len(distinct) < GLANCE / 8 else None
         if coded is None or coded.null_count() > cells.null_count():
@@ -62,6 +64,19 @@ def factorise(cells: pl.Series) -> tuple[Array, pl.Series]:
         return small_range
     distinct = cells.unique().drop_nulls()
     return _positions(cells.to_physical(), distinct.to_physical()), distinct
+
+
+def _by_runs(cells: pl.Series) -> tuple[Array, pl.Series] | None:
+    """A long table often keeps each item's rows together, so only their first needs a hash."""
+    if len(cells) < GLANCE or cells.has_nulls() or (cells[:63] == cells[1:64]).sum() < 32:
+        return None
+    starts = np.append(0, np.flatnonzero((cells[1:] != cells[:-1]).to_numpy()) + 1)
+    heads, lengths = cells[starts], np.diff(starts, append=len(cells))
+    if 2 * len(heads) > len(cells):
+        return None
+    is_distinct = heads.n_unique() == len(heads)
+    codes, distinct = (np.arange(len(heads)), heads) if is_distinct else factorise(heads)
+    return np.repeat(codes, lengths), distinct
 
 
 def _small_range(cells: pl.Series) -> tuple[Array, pl.Series] | None:

@@ -8,7 +8,7 @@ import polars as pl
 from crowdwise.core.arrays import Array, Ints
 from crowdwise.core.errors import InputError
 from crowdwise.core.labels import label_key
-from crowdwise.files.column import Column, as_text, factorise
+from crowdwise.files.column import Column, as_text, factorise, stripped
 from crowdwise.files.formats.objects import series_of_index
 from crowdwise.files.opening import is_text
 from crowdwise.files.table import Table, shown
@@ -22,6 +22,13 @@ def _tidied(cells: pl.Series) -> pl.Series:
     if is_text(cells) or cells.dtype == pl.Binary:
         return as_text(cells).replace("", None)
     return cells.fill_nan(None) if cells.dtype.is_float() else cells
+
+
+def _is_tidy(cells: pl.Series) -> bool:
+    if cells.dtype != pl.String:
+        return False
+    lengths = stripped(cells).str.len_bytes().to_numpy()
+    return bool(lengths.all() and lengths.sum() == cells.str.len_bytes().sum())
 
 
 def row_ids(table: Table, column: str | None, advice: str = "") -> pl.Series:
@@ -56,15 +63,17 @@ def _may_repeat(ids: pl.Series) -> bool:
 def numbered(table: Table, column: str, what: str) -> tuple[Ints, pl.Series]:
     """Number the items or sources of a long table in the order in which they first appear."""
     codes, distinct = factorise(table.frame[column])
-    tidy = _tidied(distinct)
-    if tidy.dtype == pl.String and not tidy.equals(distinct):
-        merged, tidy = factorise(tidy)
-        codes = np.append(merged, len(tidy))[codes]
+    tidy = distinct
+    if not (distinct.dtype.is_integer() or _is_tidy(distinct)):
+        tidy = _tidied(distinct)
+        if tidy.dtype == pl.String:
+            merged, tidy = factorise(tidy)
+            codes = np.append(merged, len(tidy))[codes]
     if codes.max(initial=0) >= len(tidy):
         raise _unnamed(table, int(codes.argmax()), column, what)
     order = np.argsort(first_rows(codes, len(tidy)), kind="stable")
     if (order[1:] > order[:-1]).all():
-        return codes.astype(np.intp), tidy.alias(what)
+        return codes.astype(np.intp, copy=False), tidy.alias(what)
     position = np.empty(len(order), np.intp)
     position[order] = np.arange(len(order))
     return position.take(codes), tidy[order].alias(what)

@@ -69,6 +69,8 @@ def series_of_pandas(name: str, cells: Any) -> pl.Series:
     """A pandas Series or Index. Polars' own conversion needs PyArrow."""
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind != "O":
         return series_of_array(name, cells.to_numpy())
+    if getattr(cells.dtype, "storage", None) == "pyarrow" and cells.dtype.type is str:
+        return pl.Series(name, cells.array.__arrow_array__()).cast(pl.String)
     try:
         codes, distinct = cells.factorize()
     except TypeError:  # Cells that hold lists or dicts.
