@@ -26,6 +26,7 @@ def test_results_go_to_standard_output_and_the_rest_to_standard_error(cli):
     [
         ("", (), "empty"),
         ("item,a,b\n1,,\n2,,\n", (), "blank"),
+        ("item,a,b\n1,,\n2,,\n", ("--kind", "score"), "blank"),
         ("item,source,value\n1,a,x\n1,a,y\n2,b,x\n", (), "duplicate answer"),
         (GOOD, ("--method", "dawid-sken"), "Did you mean 'dawid-skene'"),
         (GOOD, ("--method", "median"), "--kind score"),

@@ -98,7 +98,7 @@ def read(text, **options):
 @pytest.mark.parametrize(
     ("text", "classes"),
     [
-        ("a,b,c\nYes,yes ,YES\nno,Yes,Yes\n", ("no", "Yes")),
+        ("a,b,c\nYes,yes ,YES\nno,no,yes\n", ("no", "yes")),
         ("a,b,c\nspam.,spam,ｓｐａｍ\nham,spam,ham\n", ("ham", "spam")),
         ("a,b,c\n1,1.0,0\n0,0.0,1\n", (0, 1)),
         ("a,b,c\nNone,mild,None\nmild,None,mild\n", ("mild", "None")),
@@ -161,3 +161,8 @@ def test_other_limits(content, said):
     Path("in").write_bytes(content)
     with pytest.raises(crowdwise.InputError, match=said):
         crowdwise.read("in", kind="label")
+
+
+def test_free_form_answers_may_be_numbers_from_one_source_and_words_from_another():
+    rows = "".join(f"{7 * n},It is {7 * n},{7 * n + n % 2}\n" for n in range(40))
+    assert read(f"a,b,c\n{rows}", kind="text").sources == ("a", "b", "c")

@@ -113,9 +113,9 @@ def audit(
 
     Example:
         >>> import crowdwise
-        >>> votes = [["cat", "cat", "dog"], ["dog", "dog", "cat"]] * 50
-        >>> [source["suspect"] for source in crowdwise.audit(votes).sources]
-        [False, True, True]
+        >>> votes = [["cat", "cat", "cat", "dog"], ["dog", "dog", "dog", "dog"]] * 5
+        >>> crowdwise.audit(votes, ["cat", "dog"] * 5).sources[-1]["name"]
+        '3'
     """
     if kind is None and scale is not None and not isinstance(answers, Answers):
         kind = "score"

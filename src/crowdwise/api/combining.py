@@ -12,6 +12,7 @@ from crowdwise.api.forecasts import heeding_cutoffs, with_market_source
 from crowdwise.api.preparing import prepared
 from crowdwise.api.summarising import fitted_summary
 from crowdwise.core.answers import Answers
+from crowdwise.core.errors import InputError
 from crowdwise.core.kinds import Kind, Metric
 from crowdwise.core.verdicts import Verdicts
 from crowdwise.core.wording import listed
@@ -62,6 +63,9 @@ def combine(
         kind = "score"
     table = with_truth(read_answers(answers, kind=kind, own_truth=truth is None), truth)
     chosen = find_method(table.kind, method)
+    # A budget of tokens may leave every problem unsolved, and that is no failure.
+    if table.kind is not Kind.TEXT and not table.grid.has_answer.any():
+        raise InputError(" ".join(["Every answer is blank: nothing to combine.", *table.notices]))
     table = prepared(with_market_source(table) if with_market else table)
     problem = Problem.of(table, metric=metric, scale=scale, seed=seed)
     problem, leaks = heeding_cutoffs(problem, table, cutoffs)

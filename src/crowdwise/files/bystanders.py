@@ -140,6 +140,8 @@ def _panel(profiles: list[_Profile], truth: _Profile | None, kind: Kind | None) 
 def _beside(profile: _Profile, panel: _Family, kind: Kind | None) -> str | None:
     if profile.is_prose:
         return None if panel.members[0].is_prose else "free text"
+    if kind is Kind.TEXT and (profile.is_numeric or panel.is_numeric):
+        return None
     if profile.size >= _ENOUGH or kind is None or kind.is_numeric:
         if panel.is_numeric:
             return "words among numbers"

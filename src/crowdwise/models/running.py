@@ -61,7 +61,9 @@ async def together(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     return [task.result() for task in tasks]
 
 
-async def for_each(items: Iterable[T], work: Callable[[T], Awaitable[None]], *, width: int) -> None:
+async def for_each(
+    items: Iterable[T], work: Callable[[T], Awaitable[object]], *, width: int
+) -> None:
     """Do `work` on `width` items at a time, taking them from the iterable only as needed."""
     remaining = iter(items)
 

@@ -8,6 +8,7 @@ from typing import Any
 from crowdwise.api.asking.campaign import Campaign
 from crowdwise.api.asking.estimate import estimate
 from crowdwise.api.asking.survey import Survey, Wording
+from crowdwise.core.arguments import gathered
 from crowdwise.core.storage import PathLike
 from crowdwise.files import read_questions
 
@@ -65,20 +66,7 @@ def ask(
         Incomplete: If the budget ran out, a model is down or a batch is waiting. Its `partial`
             holds the answers so far.
     """
-    wording = Wording(
-        prompt=prompt,
-        system=system,
-        choices=choices,
-        kind=kind,
-        scale=scale,
-        panel=panel,
-        temperature=temperature,
-        max_tokens=max_tokens,
-        samples=samples,
-        structured=structured,
-        logprobs=logprobs,
-        seed=seed,
-    )
+    wording = gathered(Wording, locals())
     survey = Survey.of(read_questions(questions, item=item), models, wording)
     if dry_run:
         return estimate(survey, cache, batch=batch)

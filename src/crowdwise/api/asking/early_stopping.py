@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable
 from functools import partial
 
 import numpy as np
@@ -18,6 +18,8 @@ from crowdwise.core.grid import BLANK, DenseGrid
 from crowdwise.core.kinds import Kind
 from crowdwise.core.labels import match_labels
 from crowdwise.core.wording import listed
+from crowdwise.equivalence import final_answer
+from crowdwise.equivalence.meaning import meaning_of
 from crowdwise.methods import cascade
 from crowdwise.methods.text.stopping import is_settled, level_for
 
@@ -28,9 +30,8 @@ def stopping_early(survey: Survey, combiner: Combiner | None, max_loss: float) -
     """The way of asking that loses at most `max_loss` points."""
     if not 0 <= max_loss <= 50:
         raise InputError(f"--max-loss is in points of accuracy, such as 0.3, not {max_loss:g}.")
-    if survey.kind is not Kind.LABEL:
-        remedy = "Use `crowdwise solve`" if survey.kind is Kind.TEXT else "Drop it"
-        raise InputError(f"--max-loss applies to labels, not to {survey.kind.plural}. {remedy}.")
+    if survey.kind.is_numeric or (survey.kind is Kind.TEXT and survey.samples == 1):
+        raise InputError("--max-loss applies to labels, or to --samples of free-form answers.")
     if combiner is not None and combiner.calibrated.max_error is not None:
         raise InputError(
             "The combiner's --max-error guarantee was tested with every vote, and wouldn't hold "
@@ -76,11 +77,10 @@ async def _sample_until_settled(work: Fieldwork, *, level: float) -> None:
 
     async def sample(first: Cell) -> None:
         row, column, _ = first
-        votes: Counter[float] = Counter()
+        votes: Counter[Hashable] = Counter()
         for number in range(samples):
-            await work.ask((row, column, number))
-            if not np.isnan(vote := work.collection.value[row, column, number]):
-                votes[vote] += 1
+            if (vote := await work.ask((row, column, number))) is not None:
+                votes[meaning_of(final_answer(vote) or "") if isinstance(vote, str) else vote] += 1
             leader, runner_up = sorted([*votes.values(), 0, 0], reverse=True)[:2]
             if is_settled(leader, runner_up, samples - number - 1, level):
                 return

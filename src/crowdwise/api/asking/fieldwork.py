@@ -68,29 +68,30 @@ class Fieldwork:
         await self.each(column, self._cells(column, rows), self.ask)
 
     async def each(
-        self, column: int, cells: Iterable[Cell], work: Callable[[Cell], Awaitable[None]]
+        self, column: int, cells: Iterable[Cell], work: Callable[[Cell], Awaitable[object]]
     ) -> None:
         model = self.survey.models[column]
         await for_each(cells, work, width=2 * (model.concurrency or model.service.concurrency))
 
-    async def ask(self, cell: Cell) -> None:
+    async def ask(self, cell: Cell) -> float | str | None:
         row, column, sample = cell
         model = self.survey.models[column]
         if model.alias in self._halted and not self._is_cached(cell):
-            return
+            return None
         try:
             vote = await self.survey.poll.vote(self.client, model, self.survey.message(row), sample)
         except (BudgetSpent, ModelDown) as stop:
             self._halted.add(model.alias)
             self.is_over_budget |= isinstance(stop, BudgetSpent)
             self.obstacles[model.alias] = str(stop)
-            return
+            return None
         except CallFailed as failure:
             is_rejected = failure.fault is Fault.REQUEST
             (self.rejections if is_rejected else self.obstacles)[model.alias] = str(failure)
             vote = Vote(None, Outcome.REJECTED if is_rejected else Outcome.FAILED)
         self.collection.add(cell, vote)
         self._advance(model.alias, status_of(self.client.lines[model.alias]))
+        return vote.value
 
     async def ask_in_batches(self, column: int) -> None:
         """Use what has come back, and submit the rest. Follow-up turns are ordinary calls."""

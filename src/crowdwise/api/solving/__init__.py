@@ -8,6 +8,7 @@ from typing import Any
 from crowdwise.api.asking.survey import Survey, Wording
 from crowdwise.api.combiner import Combiner, load
 from crowdwise.api.solving.attempt import Attempt, Effort
+from crowdwise.core.arguments import gathered
 from crowdwise.core.storage import PathLike, check_outputs
 from crowdwise.core.verdicts import Verdicts
 from crowdwise.files import check_table_path, read_questions, write_answers
@@ -74,32 +75,8 @@ def solve(
     """
     check_outputs(record, inputs=[problems] if is_path(problems) else [])
     check_table_path(record)
-    wording = Wording(
-        prompt=prompt,
-        system=system,
-        kind="text",
-        panel=panel,
-        temperature=temperature,
-        max_tokens=max_tokens,
-        samples=samples,
-        logprobs=logprobs,
-        seed=seed,
-    )
-    effort = Effort(
-        meta=meta,
-        meta_models=meta_models,
-        conditions=conditions,
-        all_samples=all_samples,
-        search=search,
-        baseline=baseline,
-        scorer=scorer,
-        run_code=run_code,
-        method=method,
-        tokens=tokens,
-        budget=budget,
-        cache=cache,
-        panel=panel,
-    )
+    wording = gathered(Wording, locals(), kind="text")
+    effort = gathered(Effort, locals())
     survey = Survey.of(read_questions(problems, item=item), models, wording)
     saved = using if using is None or isinstance(using, Combiner) else load(using)
     attempt = Attempt(survey, effort, truth, saved)

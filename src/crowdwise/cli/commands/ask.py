@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from crowdwise.cli import options
+from crowdwise.core.arguments import gathered
 
 
 def command(
@@ -45,20 +46,7 @@ def command(
 
     check_outputs(output, inputs=[questions, panel])
     check_table_path(output)
-    wording = Wording(
-        prompt=prompt,
-        system=system,
-        choices=choices,
-        kind=kind,
-        scale=scale,
-        panel=panel,
-        temperature=temperature,
-        max_tokens=max_tokens,
-        samples=samples,
-        structured=structured,
-        logprobs=logprobs,
-        seed=seed,
-    )
+    wording = gathered(Wording, locals())
     survey = Survey.of(read_questions(questions, item=item, encoding=encoding), models, wording)
     if dry_run:
         show_estimate(survey, cache, batch=batch, budget=budget)

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from crowdwise.cli import options
+from crowdwise.core.arguments import gathered
 
 
 def command(
@@ -51,23 +52,7 @@ def command(
     from crowdwise.files.layout import Wishes
     from crowdwise.report.progress import working_on
 
-    combining = Combining(
-        truth=truth,
-        no_truth=no_truth,
-        kind=kind,
-        method=method,
-        metric=metric,
-        scale=scale,
-        max_error=max_error,
-        seed=seed,
-        output=output,
-        keep=keep,
-        probabilities=probabilities,
-        save=save,
-        using=using,
-        cutoffs=cutoffs,
-        with_market=with_market,
-    )
+    combining = gathered(Combining, locals())
     replace(combining, output=None if cluster else output).check(answers)
     wishes = Wishes(
         item,

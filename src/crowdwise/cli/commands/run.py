@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from crowdwise.cli import options
+from crowdwise.core.arguments import gathered
 from crowdwise.core.errors import InputError
 
 
@@ -58,44 +59,14 @@ def command(
     from crowdwise.files import check_table_path, read_questions, write_answers
     from crowdwise.report.terminal import show
 
-    combining = Combining(
-        truth=truth,
-        no_truth=no_truth,
-        kind=kind,
-        method=method,
-        metric=metric,
-        scale=scale,
-        max_error=max_error,
-        seed=seed,
-        output=output,
-        keep=keep,
-        probabilities=probabilities,
-        save=save,
-        using=using,
-        cutoffs=cutoffs,
-        with_market=with_market,
-        panel=panel,
-    )
+    combining = gathered(Combining, locals())
     combining.check([questions], record, report)
     check_table_path(record)
     if max_loss is not None and (batch or max_error is not None):
         other = "--batch" if batch else "--max-error"
         raise InputError(f"{other} needs every answer, and --max-loss skips some. Drop one.")
     saved = combining.saved
-    wording = Wording(
-        prompt=prompt,
-        system=system,
-        choices=choices,
-        kind=kind,
-        scale=scale,
-        panel=panel,
-        temperature=temperature,
-        max_tokens=max_tokens,
-        samples=samples,
-        structured=structured,
-        logprobs=logprobs,
-        seed=seed,
-    )
+    wording = gathered(Wording, locals())
     table = read_questions(questions, item=item, encoding=encoding)
     survey = Survey.of(table, models, wording, fitted=saved)
     strategy = None if max_loss is None else stopping_early(survey, saved, max_loss)

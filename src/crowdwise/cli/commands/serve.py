@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from crowdwise.cli import options
+from crowdwise.core.arguments import gathered
 from crowdwise.core.errors import CrowdwiseError, InputError, import_extra
 
 KEY_VARIABLE = "CROWDWISE_API_KEY"
@@ -74,7 +75,7 @@ def command(
         raise InputError(
             f"Anyone who can reach {host} could spend your money. Set a key in {KEY_VARIABLE}."
         )
-    wording = Wording(prompt, system, choices, kind, scale, panel, temperature, max_tokens, samples)
+    wording = gathered(Wording, locals())
     serving = Serving(deadline, max_loss, meta, max_requests, budget, cache)
     service = Service.of(models, wording, None if using is None else load(using), serving)
     for model in service.panel.models if budget is not None else ():

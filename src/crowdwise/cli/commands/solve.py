@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from crowdwise.cli import options
+from crowdwise.core.arguments import gathered
 
 Problems = Annotated[str, Argument(metavar="PROBLEMS", help="A table with a question column.")]
 Samples = Annotated[int, Option(metavar="N", help="The most chains for a problem.")]
@@ -93,44 +94,11 @@ def command(
     from crowdwise.files import check_table_path, read_questions, write_answers, write_table
     from crowdwise.report.terminal import plain, show
 
-    combining = Combining(
-        truth=truth,
-        no_truth=no_truth,
-        method=method,
-        output=output,
-        keep=keep,
-        save=save,
-        using=using,
-        panel=panel,
-    )
+    combining = gathered(Combining, locals())
     combining.check([problems], record)
     check_table_path(record)
-    wording = Wording(
-        prompt=prompt,
-        system=system,
-        kind="text",
-        panel=panel,
-        temperature=temperature,
-        max_tokens=max_tokens,
-        samples=samples,
-        logprobs=logprobs,
-        seed=seed,
-    )
-    effort = Effort(
-        meta=meta,
-        meta_models=meta_models,
-        conditions=conditions,
-        all_samples=all_samples,
-        search=search,
-        baseline=baseline,
-        scorer=scorer,
-        run_code=run_code,
-        method=method or "auto",
-        tokens=tokens,
-        budget=budget,
-        cache=cache,
-        panel=panel,
-    )
+    wording = gathered(Wording, locals(), kind="text")
+    effort = gathered(Effort, locals(), method=method or "auto")
     survey = Survey.of(read_questions(problems, item=item, encoding=encoding), models, wording)
     attempt = Attempt(survey, effort, combining.truth_argument, combining.saved)
     try:
