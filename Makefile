@@ -11,6 +11,7 @@ $(BIN)/python:
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --editable ".[dev]"
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 example: install

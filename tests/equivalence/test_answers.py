@@ -31,6 +31,8 @@ def are_same(first, second):
         ("The answer is (C) 42 km.", "C"),
         ("The correct answer is B, not D.", "B"),
         ("<answer> He pays $720 in a year </answer>", "$720"),
+        ("Final Answer: Ana will be 25 years old in 8 years.\n</answer>", "25"),
+        ("The farmer has 3 sheep left.\nFinal Answer: <answer>", "3"),
         ("B) Paris", "B"),
         ("The answer is Paris.", "Paris"),
         ("The answer is A or B.", "A or B"),

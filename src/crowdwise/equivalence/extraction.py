@@ -35,6 +35,7 @@ _ANOTHER_OPTION = re.compile(r"\s*(?:,|and|or|&)\s*\(?[A-J]\b")
 _MATHS = re.compile(r"\$\$(.+?)\$\$|\$(?!\d[\d,.]* [a-z])([^$\n]+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]")
 _NUMBER = r"(?<![\w.^/])-?\$?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:/\d+)?%?(?![\w^])"
 _NUMBERS = re.compile(rf"{_NUMBER}(?:(?:,? (?:and|or) |, ){_NUMBER})*(?: [mb]illion)?")
+_PREPOSITION = re.compile(r"\b(?:in|for|after|on|per|with|from|within) $", re.IGNORECASE)
 _WORD = re.compile(r"(?<![\\\w{])[A-Za-z]{2,}\b(?![{(])")
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|be|gets?|equals?|so|therefore|thus)\b", re.I)
 
@@ -49,6 +50,7 @@ def final_answer(reply: str) -> str | None:
     tagged = [found.strip() for found in _TAG.findall(tail) if found.strip() not in ("", "and")]
     if tagged:
         return _boxed(tagged[-1]) or _from_statement(tagged[-1]) or tagged[-1]
+    tail = re.sub("(?i)</?answer>", "", tail).strip()
     if boxed := _boxed(tail):
         return boxed
     if (stated := _stated(tail)) is None and (code := last_code_block(text)):
@@ -123,6 +125,8 @@ def _from_prose(text: str, *, is_sentence: bool = False) -> str | None:
     for sentence in reversed(re.split(r"(?<=[.!?])\s+|\n", text)[-2:]):
         if maths := list(_MATHS.finditer(sentence)):
             return next(filter(None, maths[-1].groups())).rpartition("=")[2].strip() or None
-        if numbers := _NUMBERS.findall(sentence):
-            return str(numbers[-1])
+        if numbers := list(_NUMBERS.finditer(sentence)):
+            # In "she will be 25 in 8 years", the last number only sets the scene.
+            stated = [n for n in numbers if not _PREPOSITION.search(sentence[: n.start()][-8:])]
+            return (stated or numbers)[-1][0]
     return text

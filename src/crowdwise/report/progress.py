@@ -6,13 +6,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    TextColumn,
-    TimeRemainingColumn,
-)
 
 from crowdwise.report.shortening import harmless
 
@@ -27,6 +20,14 @@ def progress_bars(totals: Mapping[str, int | None]) -> Iterator[Advance]:
     if not (console.is_terminal or console.is_jupyter):
         yield lambda name, status: None
         return
+    from rich.progress import (
+        BarColumn,
+        MofNCompleteColumn,
+        Progress,
+        TextColumn,
+        TimeRemainingColumn,
+    )
+
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
