@@ -9,6 +9,8 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from crowdwise.core.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from crowdwise.api.asking import ask as ask
     from crowdwise.api.auditing import Audit as Audit
@@ -24,8 +26,6 @@ if TYPE_CHECKING:
     from crowdwise.core.errors import InputError as InputError
     from crowdwise.core.kinds import Kind as Kind
     from crowdwise.core.verdicts import Verdicts as Verdicts
-
-__version__ = "0.1.0"
 
 _HOMES = {
     "Answers": "core.answers",

@@ -7,8 +7,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from crowdwise import __version__
 from crowdwise.analysis.audit import Findings
+from crowdwise.core.version import __version__
 from crowdwise.report.drawing import draw
 from crowdwise.report.shortening import harmless
 
