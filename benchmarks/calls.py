@@ -12,6 +12,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import numpy as np
 import polars as pl
@@ -139,24 +140,32 @@ async def crowd_of_clients(port: int, process: int) -> tuple[list, list[int]]:
     return [each for result in results for each in result], [early, late]
 
 
+def members(*ports: int) -> list[str]:
+    specs = [f"openai:m{n}@http://127.0.0.1:{port}/v1" for n, port in enumerate(ports)]
+    return [*(part for spec in specs for part in ("-m", spec)), "--choices", "yes,no"]
+
+
+def added_milliseconds(*ports: int) -> str:
+    """Against a bare socket to the slowest member, which is the last."""
+    with serving(*members(*ports)) as (url, _):
+        direct, through = (
+            np.median([seconds for _, seconds in asyncio.run(client(port, 8))])
+            for port in (ports[-1], urlsplit(url).port)
+        )
+    return f"{1000 * (through - direct):.1f}"
+
+
 def served():
-    with upstream(0.05) as port:
-        members = [
-            part for name in "abc" for part in ("-m", f"openai:{name}@http://127.0.0.1:{port}/v1")
-        ]
-        with serving(*members, "--choices", "yes,no") as (url, process):
-            own = int(url.rpartition(":")[2])
-            direct, through = (
-                np.median([s for _, s in asyncio.run(client(p, 8))]) for p in (port, own)
-            )
-            yield [
-                "ms added to the slowest of three members, at the median",
-                f"{1000 * (through - direct):.1f}",
-            ]
-            results, memory = asyncio.run(crowd_of_clients(own, process.pid))
-            errors = sum(not is_fine for is_fine, _ in results)
-            yield ["errors with 200 clients for a minute", f"{errors} of {len(results):,}"]
-            yield ["MB after 15 and after 59 seconds of that", "{} and {}".format(*memory)]
+    with upstream(0.02) as fast, upstream(0.035) as middling, upstream(0.05) as slow:
+        added = "median ms added to the slowest, with members of"
+        yield [f"{added} 50 ms", added_milliseconds(slow)]
+        yield [f"{added} 20, 35 and 50 ms", added_milliseconds(fast, middling, slow)]
+        yield [f"{added} 50, 50 and 50 ms", added_milliseconds(slow, slow, slow)]
+        with serving(*members(slow, slow, slow)) as (url, process):
+            results, memory = asyncio.run(crowd_of_clients(urlsplit(url).port, process.pid))
+    errors = sum(not is_fine for is_fine, _ in results)
+    yield ["errors with 200 clients for a minute", f"{errors} of {len(results):,}"]
+    yield ["MB after 15 and after 59 seconds of that", "{} and {}".format(*memory)]
 
 
 if __name__ == "__main__":
