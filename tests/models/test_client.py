@@ -83,6 +83,9 @@ def test_a_prefill_is_continued_and_never_repeated(echoes):
         Say("half a", finish="insufficient_system_resource"),
         Say(None),
         HANG_UP,
+        Raw(200, b"{}", {"content-length": "not HTTP"}),
+        Raw(200, b"cut", {"content-length": 99, "connection": "close"}),
+        Raw(200, b"not gzip", {"content-encoding": "gzip"}),
     ],
 )
 def test_a_passing_fault_is_retried(fault):
@@ -144,6 +147,28 @@ def test_a_server_that_is_down_is_named_without_its_password():
     assert isinstance(failure, ModelDown)
     assert url in str(failure)
     assert "hunter22" not in str(failure)
+
+
+def test_a_login_and_a_query_in_the_address_are_sent():
+    with ChatServer(lambda call: "fine") as server:
+        complete(f"openai:m@{server.url.replace('//', '//me:p%40ss@')}?api-version=7", [HELLO])
+    (call,) = server.calls
+    assert call.headers["authorization"] == "Basic bWU6cEBzcw=="
+    assert call.path == "/v1/chat/completions?api-version=7"
+
+
+def test_a_proxy_is_used(monkeypatch):
+    beyond = unused_url()
+
+    class Proxy(ChatServer):
+        respond = ChatServer.answer
+
+    with Proxy() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        complete(f"openai:m@{beyond}", [HELLO])
+    assert proxy.calls[0].path == f"{beyond}/chat/completions"
 
 
 def test_a_model_can_be_tried_again_after_a_rest():

@@ -96,10 +96,21 @@ def transport_failure(error: BaseException) -> CallFailed:
     import httpx2
 
     cause = error if isinstance(error, httpx2.HTTPError) else error.__cause__ or error
-    if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+    is_timeout = isinstance(cause, httpx2.TimeoutException)
+    if isinstance(cause, httpx2.ConnectTimeout) and _is_hang_up(cause.__cause__):
+        is_timeout = False
+    elif isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
         return CallFailed(f"can't connect ({str(cause) or 'timed out'})", Fault.UNREACHABLE)
-    what = "timed out" if isinstance(cause, httpx2.TimeoutException) else "the connection broke"
+    what = "timed out" if is_timeout else "the connection broke"
     return CallFailed(what, Fault.TRANSIENT, maybe_billed=True)
+
+
+def _is_hang_up(error: BaseException | None) -> bool:
+    """The aiohttp transport calls it a failure to connect, though the request may have arrived."""
+    import aiohttp
+
+    never_connected = aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError
+    return isinstance(error, aiohttp.ClientError) and not isinstance(error, never_connected)
 
 
 def _fault(status: int, body: str, retry_after: float | None) -> Fault:

@@ -25,6 +25,7 @@ Json: TypeAlias = dict[str, Any]
 IMAGES = frozenset({"image"})
 IMAGES_AND_PDFS = frozenset({"image", "pdf"})
 CONNECT_SECONDS = 5.0
+_UNLIMITED = 100_000  # Given None, the aiohttp transport would allow 100.
 
 
 class Provider(ABC):
@@ -82,7 +83,7 @@ def without_custom_headers(variable: str, omit: object) -> Json:
 
 
 @contextmanager
-def translated(status_error: type[Any], connection_error: type[Exception]) -> Iterator[None]:
+def translated(status_error: type[Any], *connection_errors: type[Exception]) -> Iterator[None]:
     """Turn an SDK's two kinds of error into ours."""
     import httpx2
 
@@ -92,7 +93,7 @@ def translated(status_error: type[Any], connection_error: type[Exception]) -> It
         response = error.response
         body = json_or_text(response.text)
         raise http_failure(response.status_code, response.headers, body) from None
-    except (connection_error, httpx2.HTTPError) as error:
+    except (*connection_errors, httpx2.HTTPError) as error:
         raise transport_failure(error) from None
 
 
@@ -102,7 +103,7 @@ def connection_settings(model: Model) -> Json:
 
     return {
         "timeout": httpx2.Timeout(model.timeout, connect=CONNECT_SECONDS),
-        "limits": httpx2.Limits(max_connections=None, max_keepalive_connections=None),
+        "limits": httpx2.Limits(max_connections=_UNLIMITED, max_keepalive_connections=None),
     }
 
 

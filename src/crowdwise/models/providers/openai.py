@@ -8,8 +8,9 @@ from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
-from urllib.parse import parse_qsl
 
+import aiohttp
+import httpx2
 import openai
 
 from crowdwise.models.failures import (
@@ -39,7 +40,9 @@ from crowdwise.models.providers.base import (
 
 _STOPS = {"stop": Stop.END, "": Stop.END, "length": Stop.LENGTH, "content_filter": Stop.REFUSAL}
 _BROKEN_OFF = ("error", "abort", "aborted", "insufficient_system_resource")
-_translated = partial(translated, openai.APIStatusError, openai.APIConnectionError)
+_translated = partial(
+    translated, openai.APIStatusError, openai.APIConnectionError, aiohttp.ClientError
+)
 _TEXT_ONLY = re.compile(r"gpt-3\.5|gpt-4(-\d{4}|-32k|$)|gpt-oss|o[13]-mini")
 
 
@@ -49,13 +52,15 @@ class OpenAI(BatchProvider):
         self._is_openai = model.provider == "openai" and not model.url
         self._cap_field = "max_completion_tokens" if self._is_openai else "max_tokens"
         self._headers = {} if self._is_openai else _without_openai_account(model.key)
-        address, _, query = model.address.partition("?")
+        url = httpx2.URL(model.address)
+        login = (url.username, url.password) if url.userinfo else None
         self._sdk = openai.AsyncOpenAI(
             api_key=model.key or "unused",  # Given None, the SDK would look for OpenAI's key.
-            base_url=address,
-            default_query=dict(parse_qsl(query)),
+            base_url=url.copy_with(userinfo=b"", query=None),
+            default_query=dict(url.params),
             max_retries=0,
-            http_client=openai.DefaultAsyncHttpxClient(**connection_settings(model)),
+            # aiohttp takes half the CPU for a call, and CPU is what limits the rate.
+            http_client=openai.DefaultAioHttpClient(auth=login, **connection_settings(model)),
         )
 
     async def send(self, request: Request) -> Reply:
