@@ -87,13 +87,14 @@ def translated(status_error: type[Any], *connection_errors: type[Exception]) -> 
     """Turn an SDK's two kinds of error into ours."""
     import httpx2
 
+    no_response: tuple[type[Exception], ...] = (*connection_errors, httpx2.HTTPError)
     try:
         yield
     except status_error as error:
         response = error.response
         body = json_or_text(response.text)
         raise http_failure(response.status_code, response.headers, body) from None
-    except (*connection_errors, httpx2.HTTPError) as error:
+    except no_response as error:
         raise transport_failure(error) from None
 
 
