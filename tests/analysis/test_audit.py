@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,18 @@ def test_sources_are_ranked_with_truth_or_none(make, truth):
     assert (sources[0]["name"], sources[-1]["name"]) == ("m0", "m4")
     assert [source["rank"] for source in sources] == [1, 2, 3, 4, 5]
     assert not any(source["suspect"] for source in sources)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [partial(label_panel, skills=[0.75] * 5), partial(forecast_panel, noises=[0.4] * 5)],
+)
+def test_among_equals_nearly_everyone_could_be_the_best(make):
+    ruled_out = []
+    for seed in range(30):
+        context = planting.context_of(crowdwise.read(wide(*make(seed, items=200))))
+        ruled_out.append(planting.ranking_of(context).place_intervals()[0] > 1)
+    assert np.mean(ruled_out) < 0.1
 
 
 def test_each_sort_of_broken_source_is_named_without_truth():

@@ -7,6 +7,7 @@ far off that is, and the correction counts as far as its own noise allows.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
@@ -25,7 +26,7 @@ from crowdwise.methods.problem import Problem
 # How far agreement with the panel typically misplaces a source: in accuracy, and as a share of
 # the typical loss.
 _MISPLACED_ACCURACY, _MISPLACED_LOSS = 0.03, 0.3
-_DRAWS = 400
+_PRIOR_ITEMS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +45,20 @@ class Ranking:
         best_first = -figures if self.metric.higher_is_better else figures
         return np.argsort(np.argsort(best_first, kind="stable")) + 1
 
-    def place_intervals(self, seed: int) -> tuple[Ints, Ints]:
-        noise = np.random.default_rng(seed).normal(size=(_DRAWS, len(self.estimates)))
-        drawn = np.sort(self.places(self.estimates + noise * self.errors), axis=0)
-        tail, own = int(_DRAWS * (1 - LEVEL) / 2), self.places(self.estimates)
-        return np.minimum(drawn[tail], own), np.maximum(drawn[-1 - tail], own)
+    def place_intervals(self) -> tuple[Ints, Ints]:
+        """Each source could have any place that no clearly better or worse source takes.
+
+        Resampled ranks would be too sure among equals, one of whom always comes last.
+        """
+        known = ~np.isnan(self.estimates)
+        merit = self.estimates if self.metric.higher_is_better else -self.estimates
+        z = NormalDist().inv_cdf(1 - (1 - LEVEL) / max(known.sum() - 1, 2))
+        low, high = (merit + side * z * self.errors / np.sqrt(2) for side in (-1, 1))
+        better = known.sum() - np.searchsorted(np.sort(low[known]), high, side="right")
+        worse = np.searchsorted(np.sort(high[known]), low)
+        return np.where(known, better, known.sum()) + 1, np.where(
+            known, known.sum() - worse, len(known)
+        )
 
 
 def ranking_of(context: Context) -> Ranking:
@@ -82,7 +92,24 @@ def rank(problem: Problem, fitted: Fit, truth: Known) -> Ranking:
     if metric.higher_is_better:
         estimates = np.clip(estimates, 0, 1)
     errors = np.sqrt((1 - weight) * misplaced**2 + scatter**2 / np.maximum(n, 1))
+    if len(truth):
+        # Truth shows the real scatter, which an error that all sources share can multiply.
+        errors *= np.maximum(ratio(_measured_scatter(problem, truth), np.asarray(scatter), 1.0), 1)
     return Ranking(metric, estimates, errors, on_truth, float(np.median(weight)))
+
+
+def _measured_scatter(problem: Problem, truth: Known) -> Floats:
+    """For each source, how its score on an item scatters around the other sources'."""
+    grid = problem.grid.take(truth.rows)
+    cells, n_sources = grid.cells, grid.n_sources
+    losses = item_scores(problem.settings.metric, cells.value, truth.values[cells.row])
+    answers = np.bincount(cells.row)[cells.row]
+    apart = losses - np.bincount(cells.row, losses)[cells.row] / answers
+    seen = np.bincount(cells.source, minlength=n_sources)
+    apart -= ratio(np.bincount(cells.source, apart, n_sources), seen, 0.0)[cells.source]
+    squares = np.bincount(cells.source, apart**2 * ratio(answers, answers - 1, 0.0), n_sources)
+    usual = squares.sum() / max(seen.sum(), 1)
+    return np.sqrt((squares + _PRIOR_ITEMS * usual) / (seen + _PRIOR_ITEMS))
 
 
 def _against_panel(

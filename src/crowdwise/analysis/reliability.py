@@ -44,9 +44,11 @@ def estimate_reliability(
     answered = np.bincount(cells.source, items, len(sources))
     estimates = ratio(np.bincount(cells.source, items * closeness, len(sources)), answered)
     weights = weight_shares(fitted)
+    # A few lucky answers shouldn't top a crowd, so everyone starts with some average ones.
+    steadied = (estimates * answered + 5 * np.nanmean(estimates)) / (answered + 5)
     return [
         Reliability(
             sources[j], float(weights[j]), float(estimates[j]), round(answered[j]), blanks[j]
         )
-        for j in np.argsort(estimates if problem.kind.is_numeric else -estimates, kind="stable")
+        for j in np.argsort(steadied if problem.kind.is_numeric else -steadied, kind="stable")
     ]

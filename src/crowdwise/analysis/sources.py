@@ -31,7 +31,7 @@ def source_records(context: Context) -> list[Source]:
     answers, ranking = context.answers, context.shared(ranking_of)
     reasons, weights = context.shared(suspects_of).reasons, weight_shares(context.fit)
     places = ranking.places(np.round(ranking.estimates, 9))
-    best, worst = ranking.place_intervals(context.options.seed)
+    best, worst = ranking.place_intervals()
     blanks = answers.grid.blanks_by_source
     return [
         Source(

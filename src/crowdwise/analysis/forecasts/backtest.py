@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from crowdwise.analysis.baselines import NO_MODEL
 from crowdwise.analysis.benefit import FEWEST_TO_JUDGE, Benefit
 from crowdwise.analysis.comparison import auc, compare
 from crowdwise.analysis.context import Context
@@ -15,7 +16,7 @@ from crowdwise.analysis.forecasts.record import prices, track_record
 from crowdwise.analysis.section import Section, Table, Tone
 from crowdwise.analysis.uncertainty import Estimate, bootstrap
 from crowdwise.core.arrays import Bools, Floats
-from crowdwise.core.kinds import Metric
+from crowdwise.core.kinds import Kind, Metric
 from crowdwise.core.prices import FINAL_PRICE, MARKET, is_dated_price, price_on
 from crowdwise.core.scoring import score
 from crowdwise.methods.windows import days_of
@@ -35,9 +36,8 @@ def backtest_section(context: Context) -> Section | None:
         return None
     truth, ours, seed = benefit.truth, benefit.panel.predicted, context.options.seed
     markets = dict(_markets(context, benefit))
-    forecasts = {
-        entry.label: entry.predicted for entry, _ in [(benefit.panel, 0), *benefit.baselines]
-    }
+    entries = [benefit.panel, *(rival for rival, _ in benefit.baselines)]
+    forecasts = {entry.label: entry.predicted for entry in entries}
     measured, leads = {}, {}
     for name, said in (forecasts | markets).items():
         both = ~np.isnan(said)
@@ -45,6 +45,11 @@ def backtest_section(context: Context) -> Section | None:
         if name in markets:
             units = None if benefit.units is None else benefit.units[both]
             leads[name] = compare(Metric.BRIER, ours[both], said[both], truth[both], seed, units)
+    for entry in entries:
+        if benefit.metric is Metric.BRIER:  # The verdict's own interval, not a second draw of it.
+            measured[entry.label]["brier"] = Estimate(entry.figure, entry.low, entry.high)
+        if entry.detail == NO_MODEL[Kind.PROBABILITY]:  # It varies only from one fit to the next.
+            measured[entry.label]["auc"] = Estimate(0.5, 0.5, 0.5)
     rows = [
         [
             name,

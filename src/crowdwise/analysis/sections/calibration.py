@@ -34,19 +34,19 @@ def calibration_section(context: Context) -> Section | None:
     by_chance = [calibration_error(said, generator.random(len(said)) < said) for _ in range(100)]
     is_off = error > max(_TOLERATED, float(np.quantile(by_chance, 0.95)))
     off = f"off by {100 * error:.1f} points on average"
-    sentence = f"Yes: it is {off}."
+    sentence, advice = f"Yes: it is {off}.", "Act on it as a probability."
+    advice += " For a guarantee, use --max-error." * (context.kind is not Kind.PROBABILITY)
     if is_off:
         sentence = f"No: it is {off}."
+        advice = "Use it only to sort the items, and give more truth to fit on."
     elif error > _TOLERATED:
         sentence = f"It may: it is {off}, which chance alone can give on {len(said):,} items."
+        advice = "Check it on more truth before you act on it as a probability."
     return Section(
         "calibration",
         _TITLE,
         sentence,
-        "Use it only to sort the items, and give more truth to fit on."
-        if is_off
-        else "Act on it as a probability."
-        + (" For a guarantee, use --max-error." * (context.kind is not Kind.PROBABILITY)),
+        advice,
         {"expected_calibration_error": error},
         *_diagram(said, happened.astype(np.float64), context.kind is Kind.PROBABILITY),
         ["The expected calibration error, out of sample, over ten equal bins."],

@@ -48,14 +48,15 @@ def growth_section(context: Context) -> Section | None:
         f"From no truth to {counted(len(fitting), 'true answer')}, the {METRIC_NAMES[metric]} goes "
         f"from {figure(metric, by_truth[0])} to {figure(metric, by_truth[len(fitting)])}"
     )
-    sentence += f"; one source at random gets {figure(metric, by_size[1])}." if by_size else "."
+    if by_size:
+        sentence += f"; fitted alone, one source at random gets {figure(metric, by_size[1])}"
     *_, before, last = by_truth.values()
     gain = last - before if metric.higher_is_better else (before - last) / max(before, 1e-12) / 3
     axis, curves = metric_axis(metric), {"true answers": by_truth, "sources, at random": by_size}
     return Section(
         "growth",
         "Would more truth, or more sources, help?",
-        sentence,
+        f"{sentence}.",
         "It was still improving, so more truth may pay."
         if gain > 0.005
         else "More truth has stopped helping. Try sources that differ from these instead.",

@@ -47,11 +47,14 @@ def ranking_section(context: Context) -> Section | None:
     ]
     basis = "from how the sources agree. A mistake that they share doesn't show"
     if n_truth:
-        basis = f"{ranking.truth_share:.0%} from {counted(n_truth, 'true answer')}"
-        basis += ", and the rest from how the sources agree" * shows_truth
+        basis = f"from {counted(n_truth, 'true answer')}"
+    if shows_truth:
+        basis = f"{ranking.truth_share:.0%} {basis}, and the rest from how the sources agree"
     advice, leaks = _MORE_TRUTH, context.shared(leaks_of)
     if leaks and leaks[column[sources[0]["name"]]].flagged:
         advice = f"Discount {sources[0]['name']}, which may have known the outcomes."
+    elif not doubt and rivals and n_truth == len(context.answers):
+        advice = "Choose among the leaders by cost, or compare them on more items."
     elif not (doubt or rivals) and ranking.truth_share > 0.5:
         advice = f"If you can ask only one, ask {sources[0]['name']}."
     return Section(
