@@ -54,6 +54,21 @@ def test_among_equals_nearly_everyone_could_be_the_best(make):
     assert np.mean(ruled_out) < 0.1
 
 
+def test_many_groups_that_are_treated_alike_are_not_called_unfair():
+    verdicts = []
+    for seed in range(20):
+        votes, truth = label_panel(seed, items=600)
+        group = [f"g{n % 30}" for n in range(600)]
+        context = planting.context_of(crowdwise.read(wide(votes, truth, group=group)))
+        section = planting.fairness_section(context)
+        verdicts.append(section.sentence.startswith("No:"))
+    assert sum(verdicts) <= 3
+    wrong = np.zeros(600)
+    wrong[context.benefit.items] = context.benefit.panel.predicted != context.benefit.truth
+    expected = stats.f_oneway(*(wrong[n::30] for n in range(30))).pvalue
+    assert section.data["groups"]["group"]["panel"].gap_p == pytest.approx(expected)
+
+
 def test_each_sort_of_broken_source_is_named_without_truth():
     votes, _ = label_panel(items=600, skills=(0.9, 0.85, 0.8, 0.8, 0.75, 0.75))
     noise = np.random.default_rng(1).integers(2, size=600)

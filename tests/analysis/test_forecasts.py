@@ -32,7 +32,13 @@ def test_headline_figures_use_only_questions_after_the_cutoffs():
 def test_the_clairvoyant_run_alone_is_flagged_whatever_it_is_called(data):
     table = pl.read_csv(data / "forecasts/metaculus_leak_control.csv")
     renamed = table.rename({name: f"model {n}" for n, name in enumerate(table.columns[-5:])})
-    assert flagged(crowdwise.audit(renamed).to_dict()) == ["model 4"]
+    found = crowdwise.audit(renamed).to_dict()
+    assert flagged(found) == ["model 4"]
+    assert found["verdict"].startswith("Don't trust these figures yet: model 4 may have known")
+    assert found["backtest"]["advice"] == "Audit again with --ignore for model 4."
+    assert "isn't a test on the future" in " ".join(
+        crowdwise.audit(table).to_dict()["backtest"]["notes"]
+    )
 
 
 def test_live_forecasts_show_no_leak_and_eight_outcomes_declare_no_winner(data):

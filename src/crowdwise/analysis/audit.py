@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from crowdwise.analysis.context import Analysis, Context
 from crowdwise.analysis.forecasts.backtest import backtest_section
-from crowdwise.analysis.forecasts.contamination import contamination_section
+from crowdwise.analysis.forecasts.contamination import contamination_section, leaks_of
 from crowdwise.analysis.forecasts.formulas import formulas_section
 from crowdwise.analysis.reasoning.sampling import sampling_section
 from crowdwise.analysis.reasoning.surprise import surprise_section
-from crowdwise.analysis.section import Section
+from crowdwise.analysis.section import Section, Tone
 from crowdwise.analysis.sections.calibration import calibration_section
 from crowdwise.analysis.sections.dependence import dependence_section
 from crowdwise.analysis.sections.fairness import fairness_section
@@ -23,6 +23,7 @@ from crowdwise.analysis.sections.savings import savings_section
 from crowdwise.analysis.sections.verdict import verdict_section
 from crowdwise.analysis.sources import Source, source_records
 from crowdwise.core.kinds import Kind, Metric
+from crowdwise.core.wording import listed
 
 ANALYSES: tuple[Analysis, ...] = (
     verdict_section,
@@ -60,6 +61,10 @@ class Findings:
 def run_audit(context: Context) -> Findings:
     """Answer every question that the data allows."""
     answers = context.answers
+    sections = [section for analysis in ANALYSES if (section := analysis(context)) is not None]
+    leaks = context.shared(leaks_of)
+    if leaked := [answers.sources[n] for n, leak in enumerate(leaks) if leak.flagged]:
+        sections = [_despite_leak(section, listed(leaked)) for section in sections]
     return Findings(
         context.kind,
         context.metric,
@@ -68,5 +73,18 @@ def run_audit(context: Context) -> Findings:
         answers.describe(),
         answers.notices,
         context.shared(source_records),
-        [section for analysis in ANALYSES if (section := analysis(context)) is not None],
+        sections,
+    )
+
+
+def _despite_leak(section: Section, leaked: str) -> Section:
+    """Nothing that a leak may have inflated is offered as good news, or as a thing to act on."""
+    if section.key not in ("benefit", "backtest", "pruning", "tags"):
+        return section
+    doubt = f"Don't trust these figures yet: {leaked} may have known the outcomes."
+    return replace(
+        section,
+        sentence=doubt if section.key == "benefit" else section.sentence,
+        advice=f"Audit again with --ignore for {leaked}.",
+        tone=Tone.WARNING,
     )

@@ -106,7 +106,7 @@ def _unrelated(follows: Floats, n: Floats, heard: Bools) -> Iterator[tuple[int, 
     if not judged.any():
         return
     noise, sound = 1 / np.sqrt(np.maximum(n, 1)), np.quantile(follows[judged], 0.75)
-    is_low = follows < np.maximum(np.minimum(3 * noise, sound / 2), 0.05)
+    is_low = follows < np.maximum(np.minimum(3 * noise, sound / 3), 0.05)
     for source in np.flatnonzero(judged & is_low).tolist():
         if follows[source] < -3 * noise[source] - 0.05:
             yield source, "flipped"

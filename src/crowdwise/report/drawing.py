@@ -16,6 +16,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.transforms import Bbox
 
 from crowdwise.analysis.charts import Axis, Chart, Heatmap, Intervals, Mark, Plot, Role, Series
 from crowdwise.report.shortening import harmless, without_middle
@@ -28,6 +29,7 @@ _LINE = 18
 _LETTER = 6.5
 _LONGEST_LABEL = 24
 _MOST_MARKS = 20
+_MOST_NAMED = 12
 _MOST_CELLS_WRITTEN = 10
 _DASHED = (0, (4, 3))
 
@@ -108,6 +110,8 @@ def _draw_plot(figure: Figure, chart: Plot) -> dict[str, Sequence[str]]:
         axes.axhline(level, color=COLOURS["muted"], linewidth=1.2, linestyle=dashes, label=name)
     _set_scale(axes, "x", chart.x, most_ticks=6)
     _set_scale(axes, "y", chart.y, most_ticks=5)
+    for series in chart.series:
+        _name_points(axes, series)
     if chart.diagonal:
         ends = axes.get_xlim()
         axes.plot(ends, ends, color=COLOURS["muted"], linewidth=1, linestyle=_DASHED, scalex=False)
@@ -121,6 +125,26 @@ def _draw_plot(figure: Figure, chart: Plot) -> dict[str, Sequence[str]]:
         labels = [_fitted(str(line.get_label())) for line in handles]
         figure.legend(handles, labels, loc="lower left", ncols=2, borderpad=0, columnspacing=0.4)
     return tooltips
+
+
+def _name_points(axes: Axes, series: Series) -> None:
+    """Paper and phones have no tooltips. A name that would cover another is left out."""
+    if series.labels is None or len(series.labels) > _MOST_NAMED:
+        return
+    taken: list[Bbox] = []
+    axes.autoscale_view()
+    for label, *point in zip(series.labels, series.x, series.y, strict=True):
+        if not np.isfinite(point).all():
+            continue
+        name, (x, y) = _fitted(label, 19), axes.transData.transform(point)
+        side = 1 if x < axes.bbox.intervalx.mean() else -1
+        box = Bbox([[x, y - 6], [x + side * _room_for([name]), y + 6]])
+        if not box.count_overlaps(taken):
+            taken.append(box)
+            look = _aside("left" if side > 0 else "right") | {"va": "center", "fontsize": 11}
+            axes.annotate(
+                name, (point[0], point[1]), (7 * side, 0), textcoords="offset points", **look
+            )
 
 
 def _draw_series(

@@ -19,6 +19,7 @@ from crowdwise.core.arrays import Bools, Floats
 from crowdwise.core.kinds import Kind, Metric
 from crowdwise.core.prices import FINAL_PRICE, MARKET, is_dated_price, price_on
 from crowdwise.core.scoring import score
+from crowdwise.methods.validation import forward_trials
 from crowdwise.methods.windows import days_of
 
 _MEASURES: dict[str, Callable[[Floats, Floats], float]] = {
@@ -137,7 +138,7 @@ def backtest_section(context: Context) -> Section | None:
                 "Each model against the market on the day that its knowledge ends.",
             ),
         ],
-        notes=list(_notes(benefit, hindsight)),
+        notes=list(_notes(context, benefit, hindsight)),
         tone=tone,
     )
 
@@ -194,7 +195,7 @@ def _hindsight(context: Context, benefit: Benefit) -> int:
     )
 
 
-def _notes(benefit: Benefit, hindsight: int) -> Iterator[str]:
+def _notes(context: Context, benefit: Benefit, hindsight: int) -> Iterator[str]:
     if hindsight:
         yield (
             f"For {hindsight:,} of the {len(benefit.truth):,} scored questions, the fit used "
@@ -203,5 +204,7 @@ def _notes(benefit: Benefit, hindsight: int) -> Iterator[str]:
         )
     if benefit.trials[0].scoring.days is None:
         yield "There are no dates, so this isn't a test on the future. Add a resolved_on column."
+    elif not forward_trials(context.problem.known) and not len(context.problem.held_out):
+        yield "The dates leave no past to fit on, so this isn't a test on the future."
     if benefit.units is not None:
         yield "The askings of one question stay on one side of each split, and count once in tests."

@@ -11,13 +11,14 @@ from crowdwise.analysis.charts import Axis, Intervals, Mark, Role
 from crowdwise.analysis.context import Context
 from crowdwise.analysis.figures import estimate, number, percent
 from crowdwise.analysis.section import Section, Table, Tone
-from crowdwise.analysis.uncertainty import Estimate
+from crowdwise.analysis.uncertainty import LEVEL, Estimate
 from crowdwise.core.arrays import Array, Floats, Ints, ratio
 from crowdwise.core.grid import is_answer
 from crowdwise.core.kinds import Kind
 from crowdwise.core.scoring import item_scores
 
 _FEWEST, _DRAWS, _MOST_SOURCES, _MOST_CLASSES = 10, 1000, 50, 50
+_TITLE = "Is it fair to every group?"
 _CAVEAT = (
     "A bias that all sources share survives combining, and one in the truth itself can't be seen "
     "here. A gap is the largest difference between groups, so chance alone puts it above 0."
@@ -33,6 +34,8 @@ class Treatment:
     worst_group: str | None
     worst: Estimate
     gap: Estimate
+    gap_p: float
+    """The chance of errors this uneven, were every group treated alike."""
     parity_gap: Estimate
     """The largest difference in mean answer, or in any label's rate."""
 
@@ -51,6 +54,21 @@ class _Groups:
         mean = ratio(np.bincount(group, values, size), n)
         error = np.sqrt(ratio(np.bincount(group, (values - mean[group]) ** 2, size), n * (n - 1)))
         return mean, mean + error * np.random.default_rng(self.seed).normal(size=(_DRAWS, size))
+
+    def chance_of(self, values: Floats) -> float:
+        """One F test over all the groups: among many, some pair always looks far apart."""
+        from scipy.special import fdtrc
+
+        known = ~np.isnan(values) & (self.of_item >= 0)
+        group, values = np.unique(self.of_item[known], return_inverse=True)[1], values[known]
+        sizes = np.bincount(group)
+        if len(sizes) < 2 or not np.ptp(values):
+            return 1.0
+        means = (np.bincount(group, values) / sizes)[group]
+        freedom = len(sizes) - 1, len(values) - len(sizes)
+        between = ((means - values.mean()) ** 2).sum() / freedom[0]
+        within = ((values - means) ** 2).sum() / freedom[1]
+        return float(fdtrc(*freedom, between / within)) if within else 0.0
 
     def gap(self, columns: list[Floats]) -> Estimate:
         spreads = [(_range(mean), _range(draws)) for mean, draws in map(self.means, columns)]
@@ -86,9 +104,6 @@ def fairness_section(context: Context) -> Section | None:
     return _section(context, found, own)
 
 
-_TITLE = "Is it fair to every group?"
-
-
 def _groups(cells: pl.Series, seed: int) -> _Groups:
     cells = cells.cast(pl.String).alias("group")
     sizes = cells.drop_nulls().value_counts()
@@ -110,9 +125,8 @@ def _treatment(
     }
     worst = None if np.isnan(mean).all() else groups.names[int(np.nanargmax(mean))]
     highest = Estimate.around(np.fmax.reduce(mean), np.fmax.reduce(draws, axis=1))
-    return Treatment(
-        name, by_group, worst, highest, groups.gap([errors]), _parity(context, groups, given)
-    )
+    gap, parity = groups.gap([errors]), _parity(context, groups, given)
+    return Treatment(name, by_group, worst, highest, gap, groups.chance_of(errors), parity)
 
 
 def _parity(context: Context, groups: _Groups, given: Array) -> Estimate:
@@ -160,7 +174,7 @@ def _section(
         axis = Axis("error", percent=not context.kind.is_numeric)
         charts.append(Intervals(f"The panel's error by {column}", axis, marks))
         best = min(panel.errors, key=lambda group: panel.errors[group].value)
-        if panel.worst.value > 0 and panel.errors[panel.worst_group].low > panel.errors[best].high:
+        if panel.gap_p * len(found) <= 1 - LEVEL:
             findings.append(
                 f"by {column}, its error is {written(panel.worst.value)} on {panel.worst_group} "
                 f"and {written(panel.errors[best].value)} on {best}"

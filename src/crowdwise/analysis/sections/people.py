@@ -22,6 +22,7 @@ from crowdwise.methods.validation import cross_validation
 
 _TITLE = "Can the panel stand in for a person?"
 _FEWEST, _MOST_MODELS = 20, 50
+_TOLERATED = 0.05  # Of one person's figure.
 
 
 def people_section(context: Context) -> Section | None:
@@ -55,6 +56,11 @@ def people_section(context: Context) -> Section | None:
     person, panel = entries[:2]
     lead = compare(metric, panel.predicted, person.predicted, target, settings.seed, rows)
     is_worse = lead.is_clear and lead.lead < 0
+    # Not being shown worse is not enough: with few items, nothing is.
+    stands_in = not is_worse and lead.low >= -_TOLERATED * person.figure
+    advice = "Keep the people." if is_worse else "Have more items rated twice: it may yet be worse."
+    if stands_in:
+        advice = "It may replace one person, but not the group that it is judged by."
     how = ("further from" if is_worse else "nearer to") if lead.is_clear else "about as near to"
     against = f"{figure(metric, panel.figure)} against {figure(metric, person.figure)}"
     table = [
@@ -70,10 +76,8 @@ def people_section(context: Context) -> Section | None:
         _TITLE,
         f"The panel is {how} the other people {'than' if lead.is_clear else 'as'} one person is: "
         f"{against}.",
-        "Keep the people."
-        if is_worse
-        else "It may replace one person, but not the group that it is judged by.",
-        {"stands_in": not is_worse, "figures": {e.name: e.figure for e in entries}, "lead": lead},
+        advice,
+        {"stands_in": stands_in, "figures": {e.name: e.figure for e in entries}, "lead": lead},
         [Table(["against the other people", METRIC_NAMES[metric], "95% interval"], table)],
         [Intervals("Against the other people", metric_axis(metric), marks)],
         [
