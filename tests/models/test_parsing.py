@@ -7,6 +7,7 @@ from crowdwise.models.task import Task
 from crowdwise.models.template import Template
 
 TOXIC = ("toxic", "not toxic")
+MOODS = ("positive", "negative")
 
 
 @pytest.mark.parametrize(
@@ -27,6 +28,30 @@ TOXIC = ("toxic", "not toxic")
         (tuple("ABCD"), "B or D", None),
         (("yes", "no"), "Yes, there is no doubt.", "yes"),
         (("1", "10"), "10", "10"),
+        (("0", "1"), "It is -1", None),
+        (TOXIC, "The comment does not contain toxic language.", None),
+        (TOXIC, "I do not believe the answer is toxic.", None),
+        (TOXIC, "Toxic? No.", None),
+        (TOXIC, '{"toxic": false}', None),
+        (TOXIC, "It is not only rude, it is toxic.", "toxic"),
+        (MOODS, "The review is neutral. It has one positive remark.", None),
+        (MOODS, "It's unclear whether the review is positive.", None),
+        (MOODS, "There is no doubt it is negative although parts are positive", None),
+        (MOODS, "The review expresses a negative sentiment.", "negative"),
+        (MOODS, "Negative - although there are some positive remarks", "negative"),
+        (MOODS, "Negative. Actually, the only positive remark is sarcastic.", None),
+        (MOODS, "Positive. However, I would go with negative overall.", None),
+        (MOODS, "negative\n\nThe result is a positive-sounding complaint.", "negative"),
+        (MOODS, "Sentiment: positive\n\nReview: awful\nSentiment: negative", None),
+        (MOODS, "Answer: positive\nWait, it is sarcasm.\nAnswer: negative", "negative"),
+        (MOODS, '{"score": 0.9, "label": "negative"}', "negative"),
+        (("correct", "wrong"), "The answer is correct at first.\nVerdict: wrong", "wrong"),
+        (tuple("ABCD"), "B) Vitamin D", "B"),
+        (tuple("ABCD"), "A is wrong.", None),
+        (tuple("ABCD"), "Assistant A is better.", "A"),
+        (tuple("ABCD"), "Option A matches the text; B does not", None),
+        (("yes", "no"), "The answer is no based on the passage.", "no"),
+        (("yes", "no"), "No-one can tell.", None),
     ],
 )
 def test_labels(choices, text, expected):
@@ -44,6 +69,15 @@ def test_labels(choices, text, expected):
         ("4/5", None),
         ("6 or 7", None),
         ("11", None),
+        ("7\n\nThe paper has 3 weaknesses.", 7),
+        ("Score: 7\nConfidence score: 4", 7),
+        ("The student's answer is 5, which is wrong.\nScore: 2", 2),
+        ("I'd give this essay a 7 for its clarity.", 7),
+        ("Clarity score: 8\nNovelty score: 6", None),
+        ('{"clarity": {"score": 8}, "novelty": {"score": 5}}', None),
+        ("The essay has 3 paragraphs and is weak.", None),
+        ("It all rests on Table 2.", None),
+        ("GPT-4", None),
     ],
 )
 def test_scores(text, expected):
@@ -61,6 +95,15 @@ def test_scores(text, expected):
         ("7", None),
         ("Between 20% and 60%", None),
         ("a 70% chance that it will not happen", None),
+        ("There is a 30% chance of this happening.", 0.3),
+        ("The base rate is 10%.\n<probability>0.3", 0.3),
+        ("<probability>0.2</probability> (between <probability> and </probability>)", 0.2),
+        ("<probability>0.3</probability>\nActually, the base rate is 10% too.", None),
+        ("Inflation was 3.2% last year, so it's unlikely.", None),
+        ("I think the 5% tariff will pass.", None),
+        ("Probability of no: 0.7", None),
+        ("No, with 90% confidence.", None),
+        ("50/50", None),
     ],
 )
 def test_probabilities(text, expected):
@@ -71,6 +114,7 @@ def test_a_reply_that_was_cut_off_counts_only_if_it_had_finished_its_answer():
     read = Task(Kind.PROBABILITY).read
     assert read_reply(Reply("Probability: 0.7", Stop.LENGTH), read) is None
     assert read_reply(Reply("<probability>0.7</probability> because", Stop.LENGTH), read) == 0.7
+    assert read_reply(Reply("<probability>0.7", Stop.LENGTH), read) is None
     assert read_reply(Reply("<think>maybe 0.7", Stop.LENGTH), read) is None
 
 

@@ -14,11 +14,32 @@ _DENIAL = re.compile(
     r"seem|look|consider(?:ed)?)){0,4}[ -]?[\"'(]?$",
     re.IGNORECASE,
 )
+_OPENS_A_CLAUSE = re.compile(r"(?:^|[\n.!?,:;%])\W*$")
+_CLAUSE_BREAK = re.compile(r"[\n.!?,:;—]| (?:and|so|because|(?<!anything )but) ", re.IGNORECASE)
+_DOUBT = re.compile(
+    r"n't|\b(?:not|cannot|no|never|nothing|none|neither|without|hardly|far from|anything but|"
+    r"free (?:of|from)|lack\w*|fail\w*|doubt\w*|unlike(?:ly)?|except|whether|if|unless)\b|\w-$",
+    re.IGNORECASE,
+)
+_TAKEN_BACK = re.compile(
+    r"""["')]*(?:\?|-\w| ?[:=] ?"?(?:no|false|0)\b(?! \w)| only (?:if|when)\b|"""
+    r" is(?:n't| not| wrong| incorrect| false)\b)",
+    re.IGNORECASE,
+)
+_LEADS_TO_A_VERDICT = re.compile(
+    r"(?:'s|\b(?:is|are|was|be|seems|as|say|mean|with|choose|pick|option|contains))"
+    r"(?: (?:\w+ly|an?|very|overall)){0,3} [\"'(]?$",
+    re.IGNORECASE,
+)
+_FOLLOWS_A_VERDICT = re.compile(
+    r"[\"')\]]*(?:[.!,;]|\s*(?:\n|$)|"
+    r" (?:sentiment|tone|category|is (?:the )?(?:better|best|correct|right))\b)"
+)
 _ENDS_A_VERDICT = re.compile(r"[\"')\]]*(?:[.!:;,]\s|\s*\n|\s+[-–—(]|\)\s)")
 _HEDGE = re.compile(r"\W*(?:or|and|maybe|perhaps|possibly|but also)\b", re.IGNORECASE)
 # Choices that are also everyday words count only where no sentence runs on from them.
 _EVERYDAY = frozenset({"a", "i", "no", "none", "other", "one"})
-_RUNS_ON = re.compile(r"(?: (?!(?:is|or|and|because|since)\b)|')\w")
+_RUNS_ON = re.compile(r"(?: (?!(?:is|or|and|because|since|as|based|it|this|there)\b)|['-])\w")
 
 
 class LabelReader:
@@ -29,7 +50,9 @@ class LabelReader:
         # Longest first, so that "not toxic" is found before the "toxic" inside it.
         self._order = sorted(range(len(choices)), key=lambda code: -len(choices[code]))
         spellings = "|".join(f"({_pattern(choices[code])})" for code in self._order)
-        self._mention = re.compile(rf"(?<![^\W_])(?<!\d[.,])(?:{spellings})(?![^\W_]|[.,]\d|[+#])")
+        self._mention = re.compile(
+            rf"(?<![^\W_])(?<!\d[.,])(?!(?<=-)\d)(?:{spellings})(?![^\W_]|[.,]\d|[+#])"
+        )
 
     def __call__(self, text: str) -> int | None:
         lines = [line for line in map(str.strip, text.splitlines()) if line]
@@ -39,10 +62,10 @@ class LabelReader:
             return alone.pop() if len(alone) == 1 else None
         text = "\n".join(lines).lstrip("\"'*_([")
         mentions = [found for found in self._mention.finditer(text) if _is_meant(found)]
-        named = {self._code(found) for found in mentions}
-        if len(named) == 1:
-            return named.pop()
-        return self._code(mentions[0]) if mentions and _is_verdict_first(mentions) else None
+        if not any(map(_is_asserted, mentions)):
+            return None
+        is_alone = len({found.lastindex for found in mentions}) == 1
+        return self._code(mentions[0]) if is_alone or _is_verdict_first(mentions) else None
 
     def _exactly(self, line: str) -> int | None:
         for spelling in (line, line.rstrip(".!"), line.strip(_WRAPPING)):
@@ -63,9 +86,28 @@ def _pattern(choice: str) -> str:
 
 def _is_meant(mention: re.Match[str]) -> bool:
     text, start = mention.string, mention.start()
-    if label_key(mention[0]) in _EVERYDAY and _RUNS_ON.match(text, mention.end()):
+    is_letter = mention[0] == "A" and not _OPENS_A_CLAUSE.search(_before(mention))
+    is_everyday = label_key(mention[0]) in _EVERYDAY and not is_letter
+    if is_everyday and _RUNS_ON.match(text, mention.end()):
         return False
     return not _DENIAL.search(text, max(start - 60, 0), start)
+
+
+def _is_asserted(mention: re.Match[str]) -> bool:
+    """Whether it is given as a verdict, unlike "I don't find it toxic" or "one toxic word"."""
+    before, text = _before(mention), mention.string
+    if _DOUBT.search(_CLAUSE_BREAK.split(before)[-1]) or _TAKEN_BACK.match(text, mention.end()):
+        return False
+    return _is_announced(mention) or bool(_FOLLOWS_A_VERDICT.match(text, mention.end()))
+
+
+def _is_announced(mention: re.Match[str]) -> bool:
+    before = _before(mention)
+    return bool(_OPENS_A_CLAUSE.search(before) or _LEADS_TO_A_VERDICT.search(before))
+
+
+def _before(mention: re.Match[str]) -> str:
+    return mention.string[max(mention.start() - 120, 0) : mention.start()]
 
 
 def _is_verdict_first(mentions: Sequence[re.Match[str]]) -> bool:
@@ -74,8 +116,10 @@ def _is_verdict_first(mentions: Sequence[re.Match[str]]) -> bool:
     others = [found for found in mentions if found.lastindex != first.lastindex]
     return (
         first.start() == 0
+        and _is_asserted(first)
         and bool(_ENDS_A_VERDICT.match(text, first.end()))
         and not _HEDGE.match(text, first.end())
-        and not any(re.search(r"[\n.!?,:;%]\W*$", text[: found.start()][-8:]) for found in others)
-        and not any(re.match(r"\W*$", text[found.end() :][:8]) for found in others)
+        and not any(map(_is_announced, others))
+        # A letter may end the option's own words, as in "B) Vitamin D".
+        and not any(len(found[0]) > 1 and _is_asserted(found) for found in others)
     )

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from enum import IntEnum, auto
 from typing import TypeVar
 
 from crowdwise.models.messages import Reply, Stop
@@ -16,15 +17,21 @@ _FIELDS = (
     "answer|label|class|category|classification|sentiment|choice|verdict|score|rating|"
     "probability|forecast|prediction|result"
 )
-_TAG = re.compile(rf"<({_FIELDS})>([^<]{{0,500}}(?:<[^/<][^<]{{0,100}})?)</\1>", re.IGNORECASE)
+_TAG = re.compile(
+    rf"<({_FIELDS})>(?! and <)([^<]{{0,500}}(?:<[^/<][^<]{{0,100}})?)(</\1>|\Z)", re.IGNORECASE
+)
 _BOX = re.compile(r"\\boxed\{(?:\\text\w{0,4}\{)?([^{}]{1,200})\}")
 _JSON_FIELD = re.compile(
-    rf"""["'](?:final[ _]?)?(?:{_FIELDS})["']\s*:\s*"""
+    rf"""["'](final[ _]?)?(?:{_FIELDS})["']\s*:\s*"""
     r"""("(?:[^"\\]|\\.){0,500}"|'[^']{0,500}'|[\w.+-]{1,50}(?=\s*[,}]))""",
     re.IGNORECASE,
 )
+# Nothing else may qualify it: a "clarity score" or "the student's answer" is not the reply's.
 _HEADING = re.compile(
-    rf"\b(?:(final|overall) )?({_FIELDS})(?: is\b ?:?| ?[:=])\s*(?=([^\n]{{1,300}}))", re.IGNORECASE
+    r"(?:(?:^|(?<=[.!?,:;] ))[^\w\n]{0,4}|\b(?:so|thus|therefore|hence) )(?:(?:the|my) )?"
+    r"(?:(final|overall) )?(?:(?:correct|right|best|predicted|estimated) )?"
+    rf"(?:{_FIELDS})(?: is\b ?:?| ?([:=]))\s*(?=([^\n]{{1,300}}))",
+    re.IGNORECASE | re.MULTILINE,
 )
 _SECOND_THOUGHT = re.compile(
     r"(?:^|[.!?…\n]|--|—)\s{0,4}(?:(?:but|no|hmm|oh),? )?"
@@ -43,12 +50,20 @@ _REFUSAL = re.compile(
 _LONGEST_REPLY = 100_000
 
 
+class _Firmness(IntEnum):
+    SENTENCE = auto()
+    """The answer is 7."""
+    FIELD = auto()
+    """Score: 7, or the same in JSON."""
+    FINAL = auto()
+    """A tag, a box, or a field that is called final."""
+
+
 @dataclass(frozen=True)
 class _Statement:
     text: str
     end: int
-    firmness: int
-    """2 for a tag, a box, a JSON field or a final answer; 1 for a heading such as "Label:"."""
+    firmness: _Firmness
     is_closed: bool = True
 
 
@@ -57,26 +72,33 @@ def is_refusal(reply: Reply) -> bool:
 
 
 def read_reply(reply: Reply, read: Callable[[str], T | None]) -> T | None:
-    """What `read` makes of the reply's last and firmest statement, or else of all of it."""
+    """What `read` makes of the reply's firmest statements, or else of all of it."""
     if reply.stop in (Stop.REFUSAL, Stop.OTHER):
         return None
-    text = _plain(reply.visible_text)
-    statements = list(_statements(text))
-    if reply.stop is Stop.LENGTH:
-        # "0.7" may have been on its way to "0.75", and an argument to its opposite.
-        statements = [found for found in statements if found.is_closed]
-    if not statements and (reply.stop is Stop.LENGTH or is_refusal(reply)):
+    text, is_cut_off = _last_thoughts(_plain(reply.visible_text)), reply.stop is Stop.LENGTH
+    # "0.7" may have been on its way to "0.75", and an argument to its opposite.
+    statements = [found for found in _statements(text) if found.is_closed or not is_cut_off]
+    if not statements:
+        return None if is_cut_off or is_refusal(reply) else read(text)
+    last = max(statements, key=lambda found: (found.firmness, found.end))
+    if last.firmness is _Firmness.FINAL:
+        return read(last.text)
+    values = {read(found.text) for found in statements if found.firmness is last.firmness} - {None}
+    if last.firmness is _Firmness.SENTENCE and is_cut_off:
         return None
-    last = max(statements, key=lambda found: (found.firmness, found.end), default=None)
-    doubts = list(_SECOND_THOUGHT.finditer(text, last.end if last else 0))
-    if doubts and reply.stop is Stop.LENGTH:
-        return None
-    if doubts and (last or doubts[-1].start()):
-        return read(text[doubts[-1].end() :])
-    if last is None:
-        return read(text)
-    value = read(last.text)
-    return read(text) if value is None and last.firmness < 2 else value
+    if not is_cut_off and (last.firmness is _Firmness.SENTENCE or not values):
+        values = (values | {read(text)}) - {None}
+    return values.pop() if len(values) == 1 else None
+
+
+def _last_thoughts(text: str) -> str:
+    """What follows the last change of mind."""
+    doubts = [found for found in _SECOND_THOUGHT.finditer(text) if found.start()]
+    return text[doubts[-1].end() :] if doubts and not _is_json(text) else text
+
+
+def _is_json(text: str) -> bool:
+    return text.strip().startswith("{") and text.strip().endswith("}")
 
 
 def _plain(text: str) -> str:
@@ -85,18 +107,15 @@ def _plain(text: str) -> str:
 
 def _statements(text: str) -> Iterator[_Statement]:
     for tag in _TAG.finditer(text):
-        yield _Statement(tag[2], tag.end(), 2)
+        yield _Statement(tag[2], tag.end(), _Firmness.FINAL, is_closed=bool(tag[3]))
     for box in _BOX.finditer(text):
-        yield _Statement(box[1], box.end(), 2)
-    fields = list(_JSON_FIELD.finditer(text))
-    # In {"label": "spam", "score": 0.9}, the first field is the answer.
-    for before, field in zip([None, *fields], fields, strict=False):
-        if before is None or "}" in text[before.end() : field.start()]:
-            yield _Statement(_unquoted(field[1]), field.end(), 2)
-    for heading in _HEADING.finditer(text):
-        is_final = bool(heading[1]) or heading[2].lower() == "answer"
-        is_closed = heading.end(3) < len(text)
-        yield _Statement(heading[3], heading.start(3), 1 + is_final, is_closed)
+        yield _Statement(box[1], box.end(), _Firmness.FINAL)
+    for field in _JSON_FIELD.finditer(text):
+        firmness = _Firmness.FINAL if field[1] else _Firmness.FIELD
+        yield _Statement(_unquoted(field[2]), field.end(), firmness)
+    for heading in () if _is_json(text) else _HEADING.finditer(text):
+        firmness = _Firmness(_Firmness.SENTENCE + bool(heading[1]) + bool(heading[2]))
+        yield _Statement(heading[3], heading.start(3), firmness, heading.end(3) < len(text))
 
 
 def _unquoted(value: str) -> str:
