@@ -80,6 +80,7 @@ def test_a_prefill_is_continued_and_never_repeated(echoes):
         Raw(200, {"choices": []}),
         Raw(200, b"<html>"),
         Raw(502, b"<html>"),
+        Raw(503, reason="Non dîsponible"),
         Say("half a", finish="insufficient_system_resource"),
         Say(None),
         HANG_UP,
@@ -189,6 +190,17 @@ def test_a_slow_call_times_out_and_is_retried():
     assert client.lines["small"].spend.retries >= 1
 
 
+def test_a_reply_that_trickles_for_ever_times_out():
+    def white_space():
+        while time.sleep(0.05) is None:
+            yield b" "
+
+    with ChatServer(lambda call: Raw(200, white_space(), {"content-length": 200})) as server:
+        model = replace(parse_model(server.model()), timeout=0.3)
+        (failure,), _ = complete(model, [HELLO], patience=replace(QUICK, attempts=1))
+    assert str(failure) == "timed out"
+
+
 @pytest.mark.parametrize("headers", [{"retry-after": "0.2"}, {"retry-after-ms": "200"}])
 def test_retry_after_is_honoured(headers):
     times, script = [], in_turn(error(429, headers=headers), "fine")
@@ -256,8 +268,12 @@ def test_the_budget_holds_with_every_call_in_flight_at_its_worst():
     assert client.lines["small"].spend.cost == pytest.approx(1.0)
 
 
-def test_a_call_that_may_have_been_billed_counts_against_the_budget():
-    with ChatServer(lambda call: HANG_UP) as server:
+@pytest.mark.parametrize(
+    "fault",
+    [HANG_UP, error(504), error(200, code=502), Raw(200, b'{"cho'), Say("half", finish="aborted")],
+)
+def test_a_call_that_may_have_been_billed_counts_against_the_budget(fault):
+    with ChatServer(lambda call: fault) as server:
         model = replace(parse_model(server.model()), price=Price(0, 1000))
         (outcome,), _ = complete(model, numbered(1, max_tokens=100), budget=Budget(0.35))
     assert isinstance(outcome, BudgetSpent)
@@ -277,6 +293,25 @@ def test_cached_replies_cost_tokens_but_no_money():
 def test_a_budget_needs_a_price():
     with pytest.raises(InputError, match="price of mystery is unknown"):
         Client([parse_model("openai:mystery")], budget=Budget(1))
+
+
+def test_a_budget_refuses_a_setting_that_would_lift_the_cap_on_a_reply():
+    model = replace(parse_model("ollama:m"), extra={"options": {"num_predict": 99_999}})
+    with pytest.raises(InputError, match="num_predict in the extra of m"):
+        Client([model], budget=Budget(1))
+
+
+@pytest.mark.parametrize("address", ["http://127.0.0.1:port", "127.0.0.1:99999", "ftp://127.0.0.1"])
+def test_a_mistyped_address_variable_is_named(address, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", address)
+    with pytest.raises(InputError, match="address in OLLAMA_HOST"):
+        Client([parse_model("ollama:m")])
+
+
+def test_a_key_in_the_address_reaches_no_error():
+    with ChatServer(lambda call: error(400, "No access for hunter22 in 2024-10-21")) as server:
+        (failure,), _ = complete(f"{server.model()}?version=2024-10-21&api-key=hunter22", [HELLO])
+    assert str(failure) == "HTTP 400: No access for [key] in 2024-10-21"
 
 
 def test_a_providers_key_never_goes_to_another_address_unasked(monkeypatch):

@@ -80,23 +80,6 @@ def test_a_model_that_cannot_take_a_pdf_is_named_before_any_call():
     assert able.calls[0].messages[0]["content"][0]["type"] == "document"
 
 
-@pytest.mark.parametrize("make", SERVERS[:2])
-def test_a_batch_is_submitted_once_and_collected_at_half_price(make, cli, monkeypatch):
-    Path("q.csv").write_text("question\ngood one\nbad one\n")
-    Path("panel.toml").write_text(
-        f'[models.m]\nmodel = "{make.provider}:m"\nprice = {{ input = 1e3, output = 0 }}'
-    )
-    command = ("ask", "q.csv", "--panel", "panel.toml", "--choices", "yes,no", "--batch")
-    with make(lambda call: Say("yes" if "good" in call.prompt else "no", usage=(100, 1))) as server:
-        monkeypatch.setenv(f"{make.variable}_BASE_URL", server.url)
-        monkeypatch.setenv(f"{make.variable}_API_KEY", "key-for-tests")
-        assert [cli(*command).status for _ in range(2)] == [3, 3]
-        server.has_ended = True
-        collected = cli(*command)
-    assert (collected.status, server.submitted, len(server.calls)) == (0, 2, 2)
-    assert collected.table.select("value", "cost").rows() == [("yes", "0.05"), ("no", "0.05")]
-
-
 @pytest.mark.parametrize(
     ("text", "named"),
     [

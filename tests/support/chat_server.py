@@ -12,6 +12,7 @@ import json
 import socket
 import sys
 import threading
+from collections.abc import Generator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -74,11 +75,12 @@ class Say:
 
 @dataclass
 class Raw:
-    """Any HTTP response. A body that isn't bytes is sent as JSON."""
+    """Any HTTP response. The body is bytes, a generator of bytes, or else sent as JSON."""
 
     status: int
     body: Any = b""
     headers: dict = field(default_factory=dict)
+    reason: str | None = None
 
 
 def error(status, message="Something went wrong.", headers=None, **details):
@@ -110,7 +112,7 @@ class ChatServer:
         self.most_at_once = 0
         self._record, self._at_once, self._lock = record, 0, threading.Lock()
         self._http = _Server(("127.0.0.1", port), _Handler)
-        self._http.respond = self.respond
+        self._http.respond = lambda call: self.respond(call)
         self.url = f"http://127.0.0.1:{self._http.server_port}{self.root}"
 
     def __enter__(self):
@@ -209,13 +211,18 @@ class _Handler(BaseHTTPRequestHandler):
         if raw is HANG_UP:
             self.close_connection = True
             return
-        body = raw.body if isinstance(raw.body, bytes) else json.dumps(raw.body).encode()
-        self.send_response(raw.status)
+        trickle = raw.body if isinstance(raw.body, Generator) else ()
+        body = b"" if trickle else raw.body
+        body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(raw.status, raw.reason)
         usual = {"content-type": "application/json", "content-length": len(body)}
         for name, value in (usual | raw.headers).items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body)
+        for piece in trickle:
+            self.wfile.write(piece)
+            self.wfile.flush()
 
     do_GET = do_POST = handle_call  # noqa: N815
 

@@ -128,6 +128,10 @@ class Cache:
         with self._explained():
             self._db.execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)", row)
 
+    def has_batches(self) -> bool:
+        with self._explained():
+            return self._db.execute("SELECT 1 FROM batched LIMIT 1").fetchone() is not None
+
     def batch_of(self, key: str) -> str | None:
         """The provider's batch in which this request was submitted."""
         with self._explained():

@@ -46,7 +46,7 @@ class Client:
         self.patience = patience or Patience()
         if self.budget.dollars is not None:
             for model in models:
-                prices.check_price(model)
+                prices.check_bounded(model)
         gates = {account: _gate(models, account) for account in map(_account, models)}
         self.lines = {
             model.alias: Line(model, gates[_account(model)], self.patience, keep_loaded)
@@ -78,15 +78,20 @@ class Client:
         """The name under which the cache knows this request."""
         return request_key(model, with_defaults(model, request))
 
+    def prepared(self, model: Model, request: Request) -> Request:
+        """The request with the model's own settings, and the cap that a budget needs."""
+        request = with_defaults(model, request)
+        if self.budget.is_limited and request.max_tokens is None and not request.options:
+            return replace(request, max_tokens=DEFAULT_MAX_TOKENS)
+        return request
+
     async def complete(self, model: Model, request: Request) -> Reply:
         """The model's reply, which is in the cache by the time it is returned.
 
         Raises `BudgetSpent`, or `CallFailed` (`ModelDown` if no other request would work either).
         """
         line, key = self.lines[model.alias], self.key(model, request)
-        request = with_defaults(model, request)
-        if self.budget.is_limited and request.max_tokens is None and not request.options:
-            request = replace(request, max_tokens=DEFAULT_MAX_TOKENS)
+        request = self.prepared(model, request)
         if isinstance(self.cache, NoCache):
             return await self._call(line, key, request)
         # The same request, made twice at once, is paid for once.
@@ -135,7 +140,7 @@ class Client:
     async def _send(self, line: Line, request: Request, worst: float) -> Reply:
         """One attempt, paid for. Where the charge can't be known, the budget assumes the worst."""
         try:
-            reply = await line.provider.send(request)
+            reply = await line.send(request)
         except (CallFailed, asyncio.CancelledError) as error:
             if not isinstance(error, CallFailed) or error.maybe_billed:
                 self.budget.charge(worst)

@@ -19,6 +19,7 @@ _NO_MONEY = re.compile(
 _WRONG_KEY = re.compile(r"API_KEY_INVALID|invalid_api_key")
 _DAILY_QUOTA = re.compile(r'"quotaId": "[^"]*PerDay')
 _RETRY_DELAY = re.compile(r'"retryDelay": "(\d+(?:\.\d+)?)s"')
+_GATEWAY_TIMEOUTS = (504, 524)
 _STATUS_OF_TYPE = {"rate_limit": 429, "authentication": 401, "invalid_request": 400}
 
 
@@ -63,6 +64,11 @@ class ModelDown(CallFailed):
         super().__init__(message, Fault.MODEL)
 
 
+def spoilt_reply(why: str = "the server's response is not a model's reply") -> CallFailed:
+    """The model may have done its work, and been paid, though nothing usable came."""
+    return CallFailed(why, Fault.TRANSIENT, maybe_billed=True)
+
+
 def http_failure(status: int, headers: Mapping[str, str], body: Any) -> CallFailed:
     """Classify an error response. `body` is its JSON, or its text."""
     error = body.get("error", body) if isinstance(body, dict) else body
@@ -80,6 +86,7 @@ def http_failure(status: int, headers: Mapping[str, str], body: Any) -> CallFail
         fault,
         retry_after=retry_after,
         parameter=str(details.get("param") or ""),
+        maybe_billed=status in _GATEWAY_TIMEOUTS,
     )
 
 
@@ -88,7 +95,9 @@ def embedded_failure(error: Any) -> CallFailed:
     details = error if isinstance(error, dict) else {}
     code, kind = str(details.get("code")), str(details.get("type"))
     by_type = next((status for word, status in _STATUS_OF_TYPE.items() if word in kind), 500)
-    return http_failure(int(code) if re.fullmatch(r"[45]\d\d", code) else by_type, {}, error)
+    failure = http_failure(int(code) if re.fullmatch(r"[45]\d\d", code) else by_type, {}, error)
+    failure.maybe_billed = failure.fault is Fault.TRANSIENT  # The model had begun to write.
+    return failure
 
 
 def transport_failure(error: BaseException) -> CallFailed:
@@ -101,8 +110,7 @@ def transport_failure(error: BaseException) -> CallFailed:
         is_timeout = False
     elif isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
         return CallFailed(f"can't connect ({str(cause) or 'timed out'})", Fault.UNREACHABLE)
-    what = "timed out" if is_timeout else "the connection broke"
-    return CallFailed(what, Fault.TRANSIENT, maybe_billed=True)
+    return spoilt_reply("timed out" if is_timeout else "the connection broke")
 
 
 def _is_hang_up(error: BaseException | None) -> bool:

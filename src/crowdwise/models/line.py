@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 import time
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from crowdwise.models import prices
-from crowdwise.models.failures import CallFailed, Fault, ModelDown
+from crowdwise.models.failures import CallFailed, Fault, ModelDown, spoilt_reply
 from crowdwise.models.gate import Gate
 from crowdwise.models.messages import Reply, Request
 from crowdwise.models.model import Model
@@ -27,6 +28,7 @@ _OPTIONAL = {
 }
 _UNSET = Request(())
 _KEY_LIKE = re.compile(r"\b(sk-|AIza)[\w*.-]{8,}")
+_SECRET_NAME = re.compile("key|token|secret|pass|sig|code", re.IGNORECASE)
 _SHORTEST_SECRET = 6
 
 
@@ -69,6 +71,14 @@ class Line:
         """Made on first use, so that a cached run needs no key and imports no SDK."""
         self.model.check_key()
         return connect(self.model, keep_loaded=self.keep_loaded)
+
+    async def send(self, request: Request) -> Reply:
+        """A transport times only silences, and a server may trickle white space for ever."""
+        try:
+            async with asyncio.timeout(None if self.model.in_process else self.model.timeout):
+                return await self.provider.send(request)
+        except TimeoutError:
+            raise spoilt_reply("timed out") from None
 
     async def close(self) -> None:
         if "provider" in vars(self):
@@ -161,7 +171,9 @@ class Line:
     @cached_property
     def _secrets(self) -> list[str]:
         address = urlsplit(self.model.address)
-        candidates = (self.model.key, address.password, address.query)
+        password = address.password or ""
+        in_query = [value for name, value in parse_qsl(address.query) if _SECRET_NAME.search(name)]
+        candidates = (self.model.key, password, unquote(password), address.query, *in_query)
         return [secret for secret in candidates if secret and len(secret) >= _SHORTEST_SECRET]
 
 

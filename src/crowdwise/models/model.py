@@ -93,10 +93,16 @@ class Model:
     @property
     def address(self) -> str:
         service = self.service
-        address = self.url or os.environ.get(service.address_variable) or service.address
-        if address and "://" not in address:
+        if self.url or not (address := os.environ.get(service.address_variable, "").strip()):
+            return (self.url or service.address).rstrip("/")
+        if "://" not in address:
             # OLLAMA_HOST is usually a bare host, with or without a port.
             address = f"http://{address}" if ":" in address else f"http://{address}:11434"
+        if not _is_web_address(address):
+            raise InputError(
+                f"Can't read the address in {service.address_variable}. Write it in full, as in "
+                "http://localhost:8000/v1, or unset it."
+            )
         return address.rstrip("/")
 
     @property

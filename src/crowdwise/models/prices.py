@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from functools import cache
 
 from crowdwise.core.errors import InputError
@@ -19,6 +21,10 @@ _IMAGE = (1_000, 6_000)
 _PAGE = (2_000, 10_000)
 # This model bills an image at 33 times the tokens that its siblings do.
 _GPT_4O_MINI_IMAGES = 9
+_SETS_THE_LENGTH = re.compile(
+    r'"(max_?(?:completion|output)?_?tokens|n(?:um)?_predict|n|best_of|candidate_?count)":',
+    re.IGNORECASE,
+)
 
 
 def cost(model: Model, input_tokens: int, output_tokens: int, reused: int = 0) -> float | None:
@@ -32,7 +38,13 @@ def cost(model: Model, input_tokens: int, output_tokens: int, reused: int = 0) -
     return _listed_cost(model.provider, model.name, input_tokens, output_tokens, reused)
 
 
-def check_price(model: Model) -> None:
+def check_bounded(model: Model) -> None:
+    """Refuse a model whose calls have no known worst cost."""
+    if lifted := _SETS_THE_LENGTH.search(json.dumps(dict(model.extra))):
+        raise InputError(
+            f"{lifted[1]} in the extra of {model.alias} could take a call past the budget. Drop "
+            "it, and use max_tokens in panel.toml, or --samples."
+        )
     if cost(model, 0, 0) is None:
         raise InputError(
             f"The price of {model.alias} is unknown, so a budget can't be kept. Give it in "

@@ -61,6 +61,16 @@ async def together(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     return [task.result() for task in tasks]
 
 
+async def to_the_end(job: Coroutine[Any, Any, T]) -> T:
+    """A cancellation waits for this job. A second Ctrl-C doesn't."""
+    task = asyncio.create_task(job)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await asyncio.gather(task, return_exceptions=True)
+        raise
+
+
 async def for_each(
     items: Iterable[T], work: Callable[[T], Awaitable[object]], *, width: int
 ) -> None:

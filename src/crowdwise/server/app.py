@@ -17,7 +17,6 @@ from crowdwise.api.combiner import Combiner
 from crowdwise.api.combining import combine
 from crowdwise.core.errors import InputError
 from crowdwise.files import read_answers
-from crowdwise.models.client import Client
 from crowdwise.server import chat, schemas
 from crowdwise.server.guard import Guard, Limits, error
 from crowdwise.server.metrics import Metrics
@@ -32,11 +31,12 @@ _STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream
 
 
 def make_app(service: Service, limits: Limits) -> FastAPI:
-    panel, metrics = service.panel, Metrics()
+    # Made before the server starts, which would turn a mistake in the options into a traceback.
+    panel, client, metrics = service.panel, service.client(), Metrics()
 
     @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with service.client() as app.state.client:
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with client:
             yield
 
     app = FastAPI(
@@ -51,7 +51,7 @@ def make_app(service: Service, limits: Limits) -> FastAPI:
         system, question = chat.question_in(request, service.template)
         try:
             with metrics.seconds.time():
-                answered = await panel.answer(app.state.client, system, question)
+                answered = await panel.answer(client, system, question)
         except NoAnswer as failure:
             metrics.requests.labels("unanswered").inc()
             return error(502, str(failure), "no_answer")
@@ -74,7 +74,6 @@ def make_app(service: Service, limits: Limits) -> FastAPI:
 
     @app.get("/healthz")
     async def health() -> schemas.Health:
-        client: Client = app.state.client
         members: dict[str, Any] = {
             alias: "down" if line.down else "suspect" if alias in panel.suspects else "up"
             for alias, line in client.lines.items()

@@ -94,10 +94,11 @@ class Campaign:
             with progress_bars({model.alias: cells for model in models}) as advance:
                 work = self._work = Fieldwork(self.collection, client, advance)
                 await work.check()
+                await work.settle_batches(submit=self._batch)
                 if self._strategy is not None:
                     await self._strategy(work)
                 else:
-                    await work.for_each_model(work.ask_in_batches if self._batch else work.ask_all)
+                    await work.for_each_model(work.ask_all)
         return work
 
     def _notices(self) -> list[str]:

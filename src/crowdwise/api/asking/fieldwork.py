@@ -32,13 +32,13 @@ class Fieldwork:
         self.rejections: dict[str, str] = {}
         self.is_waiting = self.is_over_budget = False
         self._halted: set[str] = set()
+        self._batching: dict[int, batches.Batching] = {}
 
     async def check(self) -> None:
         """Find a missing key, extra, file or ability before any call is paid for."""
         media, unable = self.survey.media(), []
         for column, model in enumerate(self.survey.models):
-            keys = (self.client.key(model, request) for _, request in self._requests(column))
-            if all(self.client.cache.get(key) for key in keys):
+            if all(map(self._is_cached, self._cells(column))):
                 continue
             provider = self.client.lines[model.alias].provider
             if media and media - (
@@ -74,12 +74,12 @@ class Fieldwork:
         await for_each(cells, work, width=2 * (model.concurrency or model.service.concurrency))
 
     async def ask(self, cell: Cell) -> float | str | None:
-        row, column, sample = cell
-        model = self.survey.models[column]
+        model = self.survey.models[cell[1]]
         if model.alias in self._halted and not self._is_cached(cell):
             return None
         try:
-            vote = await self.survey.poll.vote(self.client, model, self.survey.message(row), sample)
+            if (vote := await self._vote(cell)) is None:
+                return None
         except (BudgetSpent, ModelDown) as stop:
             self._halted.add(model.alias)
             self.is_over_budget |= isinstance(stop, BudgetSpent)
@@ -93,47 +93,62 @@ class Fieldwork:
         self._advance(model.alias, status_of(self.client.lines[model.alias]))
         return vote.value
 
-    async def ask_in_batches(self, column: int) -> None:
-        """Use what has come back, and submit the rest. Follow-up turns are ordinary calls."""
-        model = self.survey.models[column]
-        if not takes_batches(model):
-            await self.ask_all(column)
+    async def settle_batches(self, *, submit: bool) -> None:
+        """Collect what has come back, with `--batch` or not, so that none of it is paid for twice.
+
+        Follow-up turns are ordinary calls.
+        """
+        client = self.client
+        if not (submit or client.cache.has_batches()):
             return
-        try:
-            requests = (request for _, request in self._requests(column))
-            state = await batches.advance(self.client, model, requests)
-        except CallFailed as failure:
-            self.obstacles[model.alias], state = str(failure), batches.Batching()
-        await self.each(column, filter(self._is_cached, self._cells(column)), self.ask)
-        for cell, request in self._requests(column) if state.rejected else ():
-            if self.client.key(model, request) in state.rejected:
-                self.collection.add(cell, Vote(None, Outcome.REJECTED))
-                self.rejections[model.alias] = "the batch gave an error for it"
-        if state.over_budget:
-            self.is_over_budget = True
-            left = counted(state.over_budget, "more call")
-            self.obstacles[model.alias] = f"the budget doesn't cover {left}"
-        if state.waiting:
-            self.is_waiting = True
-            waiting = f"waiting for {counted(state.waiting, 'answer')} in a batch"
-            also = self.obstacles.get(model.alias)
-            self.obstacles[model.alias] = f"{waiting}, and {also}" if also else waiting
+        models = {n: model for n, model in enumerate(self.survey.models) if takes_batches(model)}
+        for column, model in models.items():
+            self._batching[column] = await batches.collect(client, model, self._requests(column))
+        for column, state in self._batching.items():
+            if submit:
+                await batches.submit(client, models[column], self._requests(column), state)
+            self.is_waiting |= bool(state.waiting)
+            self.is_over_budget |= bool(state.over_budget)
+            if state.waiting or state.unsent:
+                self.obstacles[models[column].alias] = _held_up_by(state)
+
+    async def _vote(self, cell: Cell) -> Vote | None:
+        """None for a question that is left to a batch."""
+        row, column, sample = cell
+        model = self.survey.models[column]
+        if state := self._batching.get(column):
+            if (key := self._key(cell)) in state.rejected:
+                raise CallFailed(state.rejected[key], Fault.REQUEST)
+            if key in state.waiting or key in state.unsent:
+                return None
+        return await self.survey.poll.vote(self.client, model, self.survey.message(row), sample)
 
     def _cells(self, column: int, rows: Ints | None = None) -> Iterator[Cell]:
         rows = self.collection.rows if rows is None else rows
         return ((int(row), column, n) for row in rows for n in range(self.survey.samples))
 
-    def _requests(self, column: int) -> Iterator[tuple[Cell, Request]]:
-        return ((cell, self._request(cell)) for cell in self._cells(column))
+    def _requests(self, column: int) -> Iterator[Request]:
+        return map(self._request, self._cells(column))
 
     def _request(self, cell: Cell) -> Request:
         row, column, sample = cell
         survey = self.survey
         return survey.poll.request(survey.models[column], survey.message(row), sample)
 
+    def _key(self, cell: Cell) -> str:
+        return self.client.key(self.survey.models[cell[1]], self._request(cell))
+
     def _is_cached(self, cell: Cell) -> bool:
-        key = self.client.key(self.survey.models[cell[1]], self._request(cell))
-        return self.client.cache.get(key) is not None
+        return self.client.cache.get(self._key(cell)) is not None
+
+
+def _held_up_by(state: batches.Batching) -> str:
+    reasons = (
+        state.waiting and f"waiting for {counted(len(state.waiting), 'answer')} in a batch",
+        state.over_budget and f"the budget doesn't cover {counted(state.over_budget, 'more call')}",
+        state.failure,
+    )
+    return ", and ".join(str(reason) for reason in reasons if reason)
 
 
 def takes_batches(model: Model) -> bool:

@@ -64,7 +64,6 @@ def command(
 
     from crowdwise.api.asking.survey import Wording
     from crowdwise.api.combiner import load
-    from crowdwise.models.prices import check_price
     from crowdwise.report.terminal import plain, show
     from crowdwise.server.app import make_app
     from crowdwise.server.guard import Limits, is_loopback
@@ -78,8 +77,6 @@ def command(
     wording = gathered(Wording, locals())
     serving = Serving(deadline, max_loss, meta, max_requests, budget, cache)
     service = Service.of(models, wording, None if using is None else load(using), serving)
-    for model in service.panel.models if budget is not None else ():
-        check_price(model)
     app = make_app(service, Limits(key, max_body, max_requests))
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
@@ -89,6 +86,9 @@ def command(
             f"Can't listen on {host}:{port}: {error.strerror}. Try --port."
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    show([plain(f"Serving at http://{host}:{listener.getsockname()[1]}/v1. Ctrl-C stops it.")])
+    shown_host = f"[{host}]" if family is socket.AF_INET6 else host
+    show(
+        [plain(f"Serving at http://{shown_host}:{listener.getsockname()[1]}/v1. Ctrl-C stops it.")]
+    )
     config = uvicorn.Config(app, log_level="warning", timeout_keep_alive=75)
     uvicorn.Server(config).run([listener])

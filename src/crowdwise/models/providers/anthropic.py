@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import anthropic
 
-from crowdwise.models.failures import CallFailed, Fault, embedded_failure
+from crowdwise.models.failures import CallFailed, embedded_failure, spoilt_reply
 from crowdwise.models.messages import DEFAULT_MAX_TOKENS, Attachment, Message, Reply, Request, Stop
 from crowdwise.models.model import Model
 from crowdwise.models.providers.base import (
@@ -23,6 +23,7 @@ from crowdwise.models.providers.base import (
     merged,
     present,
     reading,
+    reply_or_failure,
     text_of,
     translated,
     without_custom_headers,
@@ -92,7 +93,7 @@ class Anthropic(BatchProvider):
                 entry = json.loads(line)
                 key, result = entry["custom_id"], entry["result"]
                 if result["type"] == "succeeded":
-                    yield key, _read_reply(result["message"])
+                    yield key, reply_or_failure(_read_reply, result["message"])
                 elif result["type"] == "errored":
                     yield key, embedded_failure(result["error"].get("error", result["error"]))
 
@@ -113,7 +114,7 @@ def _read_reply(body: Any) -> Reply:
     with reading(body):
         reason, usage = text_of(body["stop_reason"]), body["usage"]
         if reason == "pause_turn":
-            raise CallFailed("the reply broke off (pause_turn)", Fault.TRANSIENT, maybe_billed=True)
+            raise spoilt_reply("the reply broke off (pause_turn)")
         reused = count_of(usage.get("cache_read_input_tokens"))
         written = count_of(usage.get("cache_creation_input_tokens"))
         return Reply(

@@ -6,15 +6,15 @@ import json
 import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 from crowdwise.models.failures import (
     CallFailed,
-    Fault,
     embedded_failure,
     http_failure,
+    spoilt_reply,
     transport_failure,
 )
 from crowdwise.models.messages import Reply, Request, Token
@@ -123,7 +123,15 @@ def reading(body: Any) -> Iterator[None]:
     try:
         yield
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-        raise CallFailed("the server's response is not a model's reply", Fault.TRANSIENT) from error
+        raise spoilt_reply() from error
+
+
+def reply_or_failure(read: Callable[[Any], Reply], body: Any) -> Reply | CallFailed:
+    """For a batch, in which one spoilt reply must not hold up the rest."""
+    try:
+        return read(body)
+    except CallFailed as failure:
+        return failure
 
 
 def text_of(value: Any) -> str:

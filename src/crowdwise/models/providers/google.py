@@ -9,7 +9,7 @@ import httpx2
 from google import genai
 from google.genai import errors, types
 
-from crowdwise.models.failures import CallFailed, Fault, http_failure, transport_failure
+from crowdwise.models.failures import http_failure, spoilt_reply, transport_failure
 from crowdwise.models.messages import Message, Reply, Request, Stop, Token
 from crowdwise.models.model import Model
 from crowdwise.models.providers.base import (
@@ -57,7 +57,7 @@ class Google(Provider):
         except httpx2.HTTPError as error:
             raise transport_failure(error) from None
         except ValueError:
-            raise CallFailed("the response is not a model's reply", Fault.TRANSIENT) from None
+            raise spoilt_reply() from None
         raw = response.sdk_http_response
         return _read_reply(json_or_text(raw.body or "") if raw else None)
 

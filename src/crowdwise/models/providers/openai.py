@@ -18,6 +18,7 @@ from crowdwise.models.failures import (
     Fault,
     embedded_failure,
     http_failure,
+    spoilt_reply,
 )
 from crowdwise.models.messages import Attachment, Message, Reply, Request, Stop
 from crowdwise.models.model import Model
@@ -32,6 +33,7 @@ from crowdwise.models.providers.base import (
     merged,
     present,
     reading,
+    reply_or_failure,
     text_of,
     tokens_of,
     translated,
@@ -40,8 +42,9 @@ from crowdwise.models.providers.base import (
 
 _STOPS = {"stop": Stop.END, "": Stop.END, "length": Stop.LENGTH, "content_filter": Stop.REFUSAL}
 _BROKEN_OFF = ("error", "abort", "aborted", "insufficient_system_resource")
+# The transport lets some of aiohttp's errors through, and trips on a status line in Latin-1.
 _translated = partial(
-    translated, openai.APIStatusError, openai.APIConnectionError, aiohttp.ClientError
+    translated, openai.APIStatusError, openai.APIConnectionError, aiohttp.ClientError, UnicodeError
 )
 _TEXT_ONLY = re.compile(r"gpt-3\.5|gpt-4(-\d{4}|-32k|$)|gpt-oss|o[13]-mini")
 
@@ -199,7 +202,7 @@ def read_reply(body: Any) -> Reply:
             raise embedded_failure(choice["error"])
         reason = text_of(choice.get("finish_reason"))
         if reason in _BROKEN_OFF:
-            raise CallFailed(f"the reply broke off ({reason})", Fault.TRANSIENT)
+            raise spoilt_reply(f"the reply broke off ({reason})")
         message, usage = choice["message"], body.get("usage") or {}
         content, refusal = message.get("content"), text_of(message.get("refusal"))
         if isinstance(content, list):
@@ -223,10 +226,7 @@ def read_reply(body: Any) -> Reply:
 def _batch_result(response: Json) -> Reply | CallFailed:
     if response["status_code"] != 200:
         return http_failure(response["status_code"], {}, response.get("body"))
-    try:
-        return read_reply(response["body"])
-    except CallFailed as failure:
-        return failure
+    return reply_or_failure(read_reply, response["body"])
 
 
 def _without_echo(reply: Reply, prefill: str) -> Reply:
