@@ -86,6 +86,38 @@ def test_a_forecast_is_told_its_date_and_nothing_that_came_later(cli):
     assert (leaking.status, len(server.calls)) == (2, 1)
 
 
+def test_a_prompt_that_names_only_the_date_still_gets_the_question(cli):
+    Path("f.csv").write_text("question,asked_on\nRain?,2025-03-01\n")
+    Path("my prompt.md").write_text("It is {asked_on}.")
+    with ChatServer(lambda call: "0.5") as server:
+        cli("ask", "f.csv", "-m", server.model(), "--prompt", "my prompt.md")
+    assert server.calls[0].prompt.startswith("It is 2025-03-01.\n\nRain?")
+
+
+def test_forecasts_that_cannot_be_dated_get_a_notice(cli):
+    Path("f.csv").write_text("question,asked_on\nRain?,2025-03-01\nSun?,\n")
+    with ChatServer(lambda call: "0.5") as server:
+        assert "No question was told its date" in cli("ask", "f.csv", "-m", server.model()).err
+
+
+def test_a_blank_number_and_a_set_of_choices_are_written_one_way():
+    questions = pl.DataFrame({"text": ["good"], "stars": [float("nan")]})
+    with ChatServer(lambda call: "a") as server:
+        crowdwise.ask(questions, server.model(), prompt="{text} ({stars})", choices=set("fedcba"))
+    assert server.calls[0].prompt.startswith("good ()")
+    assert "a, b, c, d, e, f" in server.calls[0].prompt
+
+
+@pytest.mark.parametrize("odd", ["scan.tiff", "damaged.pdf"])
+def test_one_unusable_file_is_named_before_anything_is_paid_for(cli, odd):
+    Path("cat.png").write_bytes(b"\x89PNG pixels")
+    Path(odd).write_bytes(b"%PDF-1.4" if odd.endswith("pdf") else b"II*")
+    Path("files.csv").write_text(f"question,file\nA?,cat.png\nB?, \nC?,{odd}\n")
+    with ChatServer() as server:
+        done = cli("ask", "files.csv", "-m", server.model(), *CHOICES)
+    assert (done.status, odd in done.err, server.calls) == (2, True, [])
+
+
 def test_sums_are_read_back_as_free_form_and_never_averaged(cli):
     with ChatServer(lambda call: f"<answer>{30 if call.model == 'c' else 12}</answer>") as server:
         models = [part for name in "abc" for part in ("-m", server.model(name))]
@@ -111,7 +143,7 @@ def test_a_dry_run_calls_nothing(cli):
 
 
 def test_a_spent_budget_keeps_what_there_is_and_a_rerun_goes_on(cli):
-    Path("answers.csv").write_text("an earlier result")
+    Path("gpt-4.1.csv").write_text("an earlier result")
     with ChatServer(sensible) as server:
         command = (
             "ask",
@@ -121,12 +153,12 @@ def test_a_spent_budget_keeps_what_there_is_and_a_rerun_goes_on(cli):
             "--max-tokens",
             1,
             "-o",
-            "answers.csv",
+            "gpt-4.1.csv",
         )
         stopped = cli(*command, "--budget", 0.025)
         assert (stopped.status, len(server.calls)) == (3, 2)
-        assert Path("answers.csv").read_text() == "an earlier result"
-        assert len(pl.read_csv("answers.partial.csv")) == 2
+        assert Path("gpt-4.1.csv").read_text() == "an earlier result"
+        assert len(pl.read_csv("gpt-4.1.partial.csv")) == 2
         assert (cli(*command, "--budget", 0.025).status, len(server.calls)) == (0, 3)
 
 

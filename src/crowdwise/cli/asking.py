@@ -37,8 +37,8 @@ def collect(campaign: Campaign, record: Path | None) -> Answers:
 def keep_partial(write: Callable[[Path], None], path: Path) -> None:
     """A partial result never replaces an existing file, which may be a whole one."""
     if path.is_file():
-        stem, _, suffixes = path.name.partition(".")
-        path = path.with_name(f"{stem}.partial.{suffixes}")
+        ending = "".join(path.suffixes[-2:]) if path.suffix == ".gz" else path.suffix
+        path = path.with_name(f"{path.name.removesuffix(ending)}.partial{ending}")
     write(path)
     show([plain(f"Wrote what there is so far to {path}.")])
 

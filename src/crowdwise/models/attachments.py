@@ -21,7 +21,7 @@ _SIGNATURES = {
 }
 
 
-def media_type(path: Path) -> str:
+def _media_type(path: Path) -> str:
     """Told by the file's first bytes, so that nothing else is ever sent under such a name."""
     try:
         with path.open("rb") as file:
@@ -43,14 +43,14 @@ def media_type(path: Path) -> str:
 
 
 @lru_cache(maxsize=16)
-def _attachment(path: Path, _version: int) -> Attachment:
-    kind, data = media_type(path), path.read_bytes()
+def _attachment(path: Path, kind: str, _version: int) -> Attachment:
+    data = path.read_bytes()
     return Attachment(kind, data, _pages(data, path) if kind == "application/pdf" else 1)
 
 
 def attachment(path: Path) -> Attachment:
     """The file, read once for all the models that are asked about it at about the same time."""
-    return _attachment(path, path.stat().st_mtime_ns)
+    return _attachment(path, _media_type(path), path.stat().st_mtime_ns)
 
 
 def _pages(data: bytes, path: Path) -> int:

@@ -26,10 +26,14 @@ from crowdwise.methods.text.stopping import is_settled, level_for
 Strategy = Callable[[Fieldwork], Awaitable[None]]
 
 
+def check_max_loss(points: float) -> None:
+    if not 0 <= points <= 50:
+        raise InputError(f"--max-loss is in points of accuracy, such as 0.3, not {points:g}.")
+
+
 def stopping_early(survey: Survey, combiner: Combiner | None, max_loss: float) -> Strategy:
     """The way of asking that loses at most `max_loss` points."""
-    if not 0 <= max_loss <= 50:
-        raise InputError(f"--max-loss is in points of accuracy, such as 0.3, not {max_loss:g}.")
+    check_max_loss(max_loss)
     if survey.kind.is_numeric or (survey.kind is Kind.TEXT and survey.samples == 1):
         raise InputError("--max-loss applies to labels, or to --samples of free-form answers.")
     if combiner is not None and combiner.calibrated.max_error is not None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from crowdwise.core.wording import counted, listed
 from crowdwise.files import Questions, names
 from crowdwise.files.column import as_text
 from crowdwise.models import attachments
-from crowdwise.models.messages import Message
+from crowdwise.models.messages import Attachment, Message
 from crowdwise.models.model import Model
 from crowdwise.models.panel import load_panel
 from crowdwise.models.polling import Poll
@@ -30,6 +31,7 @@ from crowdwise.models.template import Template
 _FILE_COLUMNS = ("image", "pdf", "photo", "file", "attachment", "document")
 _FORECAST_FACTS = ("asked_on", "resolved_on", "market")
 _MOST_SAMPLES = 10_000
+_UNDATED = "No question was told its date, since some have no asked_on. Fill those in."
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,9 @@ class Survey:
         survey = cls(questions, members, poll, template, texts, attached, wording.samples)
         empty = int(survey.is_empty.sum())
         skipped = [f"Skipped {counted(empty, 'item')} with nothing to ask."] * (empty > 0)
-        return replace(survey, notices=(*questions.notices, *assumed, *skipped))
+        is_undated = "asked_on" in questions.facts.columns and "asked_on" not in template.columns
+        undated = [_UNDATED] * (is_undated and task.kind is Kind.PROBABILITY)
+        return replace(survey, notices=(*questions.notices, *assumed, *skipped, *undated))
 
     @property
     def kind(self) -> Kind:
@@ -114,31 +118,36 @@ class Survey:
 
     @property
     def fingerprint(self) -> str:
-        """Changes when the prompt does, so that a saved combiner can tell."""
-        task = self.poll.task
-        parts = [self.template.text, self.poll.system, task.kind, sorted(task.choices), task.scale]
-        return "p" + hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:11]
+        return fingerprint_of(self.template, self.poll.system, self.poll.task)
 
     def message(self, row: int) -> Message:
         cells = self.texts.row(row, named=True)
-        files = [attachments.attachment(self._path(cells[c])) for c in self.attached if cells[c]]
+        files = self._files(cells[column] for column in self.attached)
         # A file's name can give the answer away.
         text = self.template.filled(cells | dict.fromkeys(self.attached, "(attached)"))
         return Message("user", text, tuple(files))
 
     def media(self) -> set[str]:
         """Which of "image" and "pdf" are attached. Every file is checked on the way."""
-        cells = {cell for column in self.attached for cell in self.texts[column] if cell}
-        types = {attachments.media_type(self._path(cell)) for cell in sorted(cells)}
-        return {"pdf" if name == "application/pdf" else "image" for name in types}
+        cells = {cell for column in self.attached for cell in self.texts[column]}
+        return {"pdf" if file.is_pdf else "image" for file in self._files(sorted(cells))}
 
-    def _path(self, cell: str) -> Path:
-        return self.questions.folder / cell.strip()
+    def _files(self, cells: Iterable[str]) -> Iterator[Attachment]:
+        paths = filter(None, map(str.strip, cells))
+        return (attachments.attachment(self.questions.folder / path) for path in paths)
+
+
+def fingerprint_of(template: Template, system: str | None, task: Task) -> str:
+    """Changes when the prompt does, so that a saved combiner can tell."""
+    parts = [template.text, system, task.kind, sorted(task.choices), task.scale]
+    return "p" + hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:11]
 
 
 def task_of(wording: Wording) -> Task | None:
     """None where the user hasn't said what form the answer takes."""
     given = wording.choices.split(",") if isinstance(wording.choices, str) else wording.choices
+    if isinstance(given, Set):  # Its order changes from run to run, and the prompt would too.
+        given = sorted(given, key=str)
     choices = tuple(str(choice).strip() for choice in (() if given is None else given))
     scale = None if wording.scale is None else (float(wording.scale[0]), float(wording.scale[1]))
     if wording.kind is not None:
@@ -168,9 +177,10 @@ def _prompt(
     _check_no_hindsight(named)
     offered = [name for name in columns if name in named or names.name_key(name) in _FILE_COLUMNS]
     attached = tuple(name for name in offered if name != "question" and _are_files(columns[name]))
-    if not named and "question" in columns:
+    names_an_item = bool(set(named) - {"asked_on"})
+    if not names_an_item and "question" in columns:
         text = f"{text}\n\n{{question}}".strip()
-    elif not named and not (attached and text):
+    elif not names_an_item and not (attached and text):
         raise InputError(
             f"There is no column called question among {listed(columns, 12)}. Rename one, or name "
             f'it in a prompt: --prompt "Is this spam? {{{list(columns)[-1]}}}".'
@@ -186,18 +196,24 @@ def _prompt(
 
 def _written(column: pl.Series) -> pl.Series:
     """Text keeps its indentation, which matters in code."""
+    column = column.fill_nan(None) if column.dtype.is_float() else column
     return (column if column.dtype == pl.String else as_text(column)).fill_null("")
 
 
 def template_text(given: PathLike | None) -> str:
-    is_path = not isinstance(given, str) or (given.endswith((".txt", ".md")) and " " not in given)
-    if given is None or not is_path:
-        return str(given or "")
+    if given is None or (isinstance(given, str) and not _names_a_file(given)):
+        return given or ""
     try:
         return Path(given).read_text(encoding="utf-8-sig").strip()
     except (OSError, UnicodeError) as error:
         reason = getattr(error, "strerror", None) or "it is not UTF-8 text"
         raise InputError(f"Can't read the prompt in {given}: {reason}.") from error
+
+
+def _names_a_file(text: str) -> bool:
+    # Unlike Path.is_file, this takes a text that is too long to be a name.
+    exists = os.path.isfile(text)  # noqa: PTH113
+    return exists or (text.endswith((".txt", ".md")) and " " not in text)
 
 
 def _check_no_hindsight(named: Sequence[str]) -> None:
@@ -211,7 +227,8 @@ def _check_no_hindsight(named: Sequence[str]) -> None:
 
 
 def _are_files(column: pl.Series) -> bool:
+    """Half will do: an odd path is then refused, where otherwise no file would be sent."""
     cells = as_text(column).drop_nulls().str.to_lowercase()
     cells = cells.filter(cells != "")
     ends = "|".join(suffix[1:] for suffix in attachments.SUFFIXES)
-    return len(cells) > 0 and bool(cells.str.contains(rf"^[^\n]+\.(?:{ends})$").all())
+    return 0 < len(cells) <= 2 * cells.str.contains(rf"^[^\n]+\.(?:{ends})$").sum()
