@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -7,7 +9,7 @@ import pytest
 
 from crowdwise.markets import EXCHANGES
 from crowdwise.markets.session import Session
-from tests.support.chat_server import ChatServer
+from tests.support.chat_server import HANG_UP, ChatServer, error
 from tests.support.exchanges import Exchanges
 
 SPECIAL_MASTER = "z8awccgKF9qEreoG6FsH"
@@ -57,10 +59,20 @@ def test_filters_on_dates_and_on_traders_counted_through_tied_bets(fetch, exchan
     assert fetch("manifold", *window, "--min-traders", traders + 1).status == 2
 
 
-def test_an_interrupted_fetch_goes_on_without_asking_twice(fetch, exchanges):
-    exchanges.fails_after = 5
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda: error(503),
+        lambda: error(404),
+        lambda: os.kill(os.getpid(), signal.SIGINT) or HANG_UP,
+    ],
+    ids=["down", "a page not found", "Ctrl-C"],
+)
+def test_an_interrupted_fetch_goes_on_without_asking_twice(fetch, exchanges, fault):
+    respond = exchanges.respond
+    exchanges.respond = lambda call: respond(call) if len(exchanges.paths) < 5 else fault()
     assert fetch("manifold").status == 3
-    exchanges.fails_after = None
+    exchanges.respond = respond
     resumed = fetch("manifold").out
     assert len(set(exchanges.paths)) == len(exchanges.paths)
     assert resumed == fetch("manifold").out

@@ -13,7 +13,7 @@ class Exchanges(ChatServer):
 
     def __init__(self, folder, page=10):
         super().__init__()
-        self.page, self.fails_after, self.paths = page, None, []
+        self.page, self.paths = page, []
         recorded = {
             str(path.relative_to(folder))[:-5]: json.loads(path.read_text())
             for path in folder.glob("*/*.json")
@@ -42,8 +42,6 @@ class Exchanges(ChatServer):
         self.candles = recorded["kalshi/candlesticks"]["candlesticks"]
 
     def respond(self, call):
-        if self.fails_after is not None and len(self.paths) >= self.fails_after:
-            return error(503)
         self.paths.append(call.path)
         _, service, *route = urlsplit(call.path).path.split("/")
         body = getattr(self, f"_{service}")(route, dict(parse_qsl(urlsplit(call.path).query)))

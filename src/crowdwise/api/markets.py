@@ -12,7 +12,7 @@ from pathlib import Path
 import polars as pl
 
 from crowdwise.core.answers import Answers
-from crowdwise.core.errors import CrowdwiseError, InputError
+from crowdwise.core.errors import CrowdwiseError, Incomplete, InputError
 from crowdwise.core.prices import NOTE
 from crowdwise.files import Questions
 from crowdwise.files.column import as_text
@@ -108,6 +108,8 @@ def _session(cache: Path | None, job: str) -> Iterator[Session]:
             Session(journal, lambda: advance("requests", "")) as session,
         ):
             yield session
+    except KeyboardInterrupt:
+        raise Incomplete("Interrupted. Run it again to go on from here.") from None
     except CrowdwiseError:
         raise
     except OSError as error:

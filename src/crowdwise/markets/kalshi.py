@@ -55,7 +55,7 @@ class Kalshi(Exchange):
 
     def _paged(self, path: str, status: str | None) -> Iterator[dict[str, Any]]:
         cursor = None
-        while page := self.get(
+        while page := self.page(
             path, status=status, mve_filter="exclude", limit=1000, cursor=cursor
         ):
             yield from page["markets"]

@@ -45,7 +45,7 @@ class Manifold(Exchange):
     def _paged(self, path: str, **query: Any) -> Iterator[dict[str, Any]]:
         """Pages overlap by a millisecond. Paging by id would lose the rows that share one."""
         seen, before = set[str](), None
-        while page := self.get(path, **query, limit=_PAGE, beforeTime=before):
+        while page := self.page(path, **query, limit=_PAGE, beforeTime=before):
             new = [entry for entry in page if entry["id"] not in seen]
             seen.update(entry["id"] for entry in new)
             yield from new

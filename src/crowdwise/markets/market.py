@@ -36,7 +36,11 @@ class Exchange(ABC):
     def get(self, path: str, *, base: str | None = None, **query: Any) -> Any:
         """The reply's JSON, or None if there is no such thing."""
         root = self.base if base is None or self._is_elsewhere else base
-        return self.session.get(root + path, query, self.requests_per_second)
+        return self.session.get(root + path, query, self.requests_per_second, must_exist=False)
+
+    def page(self, path: str, **query: Any) -> Any:
+        """One page of a listing. A page that isn't found must not pass for the listing's end."""
+        return self.session.get(self.base + path, query, self.requests_per_second, must_exist=True)
 
     @abstractmethod
     def markets(self, *, resolved: bool) -> Iterator[Market]:

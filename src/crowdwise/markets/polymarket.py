@@ -21,7 +21,7 @@ class Polymarket(Exchange):
 
     def markets(self, *, resolved: bool) -> Iterator[Market]:
         cursor, closed = None, str(resolved).lower()
-        while page := self.get("/markets/keyset", closed=closed, limit=100, after_cursor=cursor):
+        while page := self.page("/markets/keyset", closed=closed, limit=100, after_cursor=cursor):
             for market in filter(None, map(_read, page["markets"])):
                 if (market.outcome is not None) == resolved:
                     yield market

@@ -40,26 +40,30 @@ class Session:
         if failure is None or not issubclass(failure, Incomplete | KeyboardInterrupt):
             shutil.rmtree(self._journal, ignore_errors=True)
 
-    def get(self, url: str, query: Mapping[str, Any], per_second: float) -> Any:
+    def get(
+        self, url: str, query: Mapping[str, Any], per_second: float, *, must_exist: bool
+    ) -> Any:
         query = {name: value for name, value in query.items() if value is not None}
         kept = self._journal / hashlib.sha256(json.dumps([url, query]).encode()).hexdigest()
         if kept.exists():
             reply = json.loads(kept.read_bytes())
         else:
-            reply = self._fetch(url, query, per_second)
+            reply = self._fetch(url, query, per_second, must_exist)
             with written_whole(kept) as draft:
                 draft.write_text(json.dumps(reply))
         self._replies += 1
         self._on_reply()
         return reply
 
-    def _fetch(self, url: str, query: Mapping[str, Any], per_second: float) -> Any:
+    def _fetch(
+        self, url: str, query: Mapping[str, Any], per_second: float, must_exist: bool
+    ) -> Any:
         for attempt in range(_ATTEMPTS):
             time.sleep(max(self._next_at - time.monotonic(), 0))
             self._next_at, wait = time.monotonic() + 1 / per_second, self.first_wait * 2**attempt
             try:
                 reply = self._http.get(url, params=query)
-                if reply.status_code == 404:
+                if reply.status_code == 404 and not must_exist:
                     return None
                 if reply.is_success:
                     return reply.json()
