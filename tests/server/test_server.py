@@ -9,9 +9,12 @@ from pathlib import Path
 import httpx2
 import numpy as np
 import openai
+import polars as pl
 import pytest
 
 import crowdwise
+from crowdwise.api.asking.survey import Wording
+from crowdwise.server.service import Service, Serving
 from crowdwise.server.watch import Watch
 from tests.support.chat_server import ChatServer, error
 from tests.support.panels import label_panel, score_panel, wide
@@ -78,7 +81,11 @@ def test_streaming(url):
 
 def test_a_slow_or_failing_member_is_left_out_and_the_reply_says_so(url):
     details = asked(url, "slow down 0 0 0").crowdwise
-    assert (details["answer"], details["notices"]) == (0, ["Left out m0 (late) and m1 (failed)."])
+    assert details["answer"] == 0
+    assert details["notices"] == [
+        "Left out m0 (late) and m1 (failed).",
+        "m1: HTTP 400: Something went wrong.",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -121,8 +128,35 @@ def test_schemathesis_passes():
     assert done.returncode == 0, done.stdout[-6000:]
 
 
-def test_another_address_needs_a_key(cli, options):
-    assert "CROWDWISE_API_KEY" in cli("serve", *options, "--host", "0.0.0.0").err
+@pytest.mark.parametrize(
+    ("mistake", "named"),
+    [
+        (("--host", "0.0.0.0"), "CROWDWISE_API_KEY"),
+        (("--budget", -1), "0 or more"),
+        (("--budget", 1), "price of m0"),
+        (("--max-loss", -1), "points of accuracy"),
+        (("--cache", "a-file"), "Can't open the cache"),
+    ],
+)
+def test_a_mistake_is_named_before_the_server_starts(cli, options, mistake, named):
+    Path("a-file").touch()
+    done = cli("serve", *options, "--port", 0, *mistake)
+    assert (done.status, named in done.err) == (2, True)
+
+
+def test_a_combiner_fitted_with_another_prompt_gets_a_notice(upstream):
+    models, wording = [upstream.model("m0")], Wording(prompt="{text} ?", choices="0,1")
+    answers = crowdwise.ask(
+        pl.DataFrame({"text": ["0", "1"]}), models, prompt="{text} ?", choices="0,1"
+    )
+    saved = crowdwise.combine(answers).combiner
+    assert not Service.of(models, wording, saved, Serving()).notices
+    assert "another prompt" in Service.of(models, Wording(), saved, Serving()).notices[0]
+
+
+def test_a_large_score_keeps_its_digits(upstream):
+    with serving("-m", upstream.model("m0"), "--scale", 0, 1e6) as (url, _):
+        assert asked(url, "123456").choices[0].message.content == "123456"
 
 
 def test_the_key_the_limit_on_requests_and_a_gentle_shutdown(options, upstream):

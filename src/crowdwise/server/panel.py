@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from crowdwise.api.combiner import Combiner
+from crowdwise.api.spending import by_reason
 from crowdwise.core.arrays import Array
 from crowdwise.core.ballots import Ballots
-from crowdwise.core.errors import CrowdwiseError, InputError
+from crowdwise.core.errors import CrowdwiseError
 from crowdwise.core.grid import BLANK, DenseGrid
 from crowdwise.core.kinds import Kind
 from crowdwise.core.wording import listed
@@ -30,6 +31,15 @@ from crowdwise.server.watch import Watch
 
 class NoAnswer(CrowdwiseError):
     """No member gave anything to combine."""
+
+    def __init__(self, notices: Sequence[str]) -> None:
+        super().__init__(" ".join(["No member gave a usable answer.", *notices]))
+
+
+def notices_on(left_out: Sequence[Vote], failures: Mapping[str, str]) -> list[str]:
+    """Who was left out, and why those that failed did."""
+    names = listed((f"{vote.model} ({vote.status})" for vote in left_out), 20)
+    return [f"Left out {names}."] * bool(left_out) + [by_reason(failures)] * bool(failures)
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,7 @@ class Round:
     values: Array
     status: list[Any]
     votes: list[polling.Vote] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)
 
 
 class VotingPanel:
@@ -66,11 +77,7 @@ class VotingPanel:
         self.models, self.poll, self.combiner, self.deadline = models, poll, combiner, deadline
         self.watch, self._requests = Watch(len(models)), 0
         self._fit, self._plan = combiner.calibrated.fit, None
-        if max_loss is not None:
-            if combiner.patterns is None or combiner.calibrated.max_error is not None:
-                raise InputError(
-                    "--max-loss needs --using, with a combiner of labels saved without --max-error."
-                )
+        if max_loss is not None and combiner.patterns is not None:
             self._plan = cascade.plan(self._fit, combiner.patterns, max_loss / 100)
 
     @property
@@ -117,7 +124,8 @@ class VotingPanel:
                     vote = await this.poll.vote(client, self.models[member], this.question)
             except TimeoutError:
                 return
-            except CrowdwiseError:
+            except CrowdwiseError as failure:
+                this.failures[self.models[member].alias] = str(failure)
                 this.status[member] = "failed"
                 return
             this.votes.append(vote)
@@ -145,20 +153,15 @@ class VotingPanel:
                 self.models, this.values, this.status, self.watch.is_suspect, strict=True
             )
         ]
-        left_out = [
-            f"{v.model} ({v.status})" for v in votes if v.status not in ("answered", "not asked")
-        ]
+        left_out = [vote for vote in votes if vote.status not in ("answered", "not asked")]
+        notices = notices_on(left_out, this.failures)
         if not any(vote.status == "answered" for vote in votes):
-            raise NoAnswer(f"No member answered: {listed(left_out)}.")
+            raise NoAnswer(notices)
         verdict = self._verdict(self._data(this), is_whole=not left_out)
-        notices = [f"Left out {listed(left_out, 20)}."] * bool(left_out)
         replies = [reply for vote in this.votes for reply in vote.replies]
-        content = (
-            f"{verdict.answer:.4g}" if isinstance(verdict.answer, float) else str(verdict.answer)
-        )
         return Answered(
             PanelDetails(**vars(verdict), votes=votes, notices=notices),
-            "" if verdict.answer is None else content,
+            _written(verdict.answer),
             sum(reply.input_tokens for reply in replies),
             sum(reply.output_tokens for reply in replies),
         )
@@ -186,3 +189,10 @@ class VotingPanel:
         if self.combiner.kind is not Kind.LABEL:
             return float(value)
         return None if value == BLANK else self.combiner.classes[value]
+
+
+def _written(answer: object) -> str:
+    if isinstance(answer, float):
+        # Four decimals, or four digits of a small number. Never an exponent.
+        return np.format_float_positional(answer, 4, fractional=abs(answer) >= 1, trim="-")
+    return "" if answer is None else str(answer)

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from crowdwise.api.asking.survey import Wording, task_of, template_text
+from crowdwise.api.asking.early_stopping import check_max_loss
+from crowdwise.api.asking.survey import Wording, fingerprint_of, task_of, template_text
 from crowdwise.api.combiner import Combiner
 from crowdwise.core.errors import InputError
 from crowdwise.core.kinds import Kind, Metric
@@ -33,6 +34,10 @@ from crowdwise.server.solving import SolvingPanel
 
 # A live request can't wait long, and a member that was down deserves another try.
 _PATIENCE = Patience(attempts=2, connection_attempts=1, first_wait=0.1, revive_after=10.0)
+_REWORDED = (
+    "The combiner was fitted with another prompt, so its weights may not hold. Give the same "
+    "--prompt and --system."
+)
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ class Service:
     template: Template
     saved: Combiner | None
     options: Serving
+    notices: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -72,6 +78,12 @@ class Service:
         for model in models:
             model.check_key()
         task, system = task_of(wording) or Task(Kind.TEXT), wording.system or file.system
+        if options.max_loss is not None:
+            check_max_loss(options.max_loss)
+            if saved is None or saved.patterns is None or saved.calibrated.max_error is not None:
+                raise InputError(
+                    "--max-loss needs --using, with a combiner of labels saved without --max-error."
+                )
         panel: VotingPanel | SolvingPanel
         if task.kind is Kind.TEXT:
             plan = Plan(models, models, max(wording.samples, len(models)), options.meta)
@@ -79,7 +91,9 @@ class Service:
         else:
             poll, combiner = Poll(task, system), saved or _plain(task, models)
             panel = VotingPanel(models, poll, combiner, options.deadline, options.max_loss)
-        return cls(panel, _template(template_text(wording.prompt or file.prompt)), saved, options)
+        template = _template(template_text(wording.prompt or file.prompt))
+        is_reworded = saved and saved.prompt not in (None, fingerprint_of(template, system, task))
+        return cls(panel, template, saved, options, (_REWORDED,) if is_reworded else ())
 
     def client(self) -> Client:
         """Replies are kept only if there is a folder for them: they are other people's."""

@@ -10,14 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from crowdwise.api.combiner import Combiner
-from crowdwise.core.wording import listed
 from crowdwise.models.client import Client
 from crowdwise.models.messages import Message
 from crowdwise.models.model import Model
 from crowdwise.reasoning.sampler import Sampler
 from crowdwise.reasoning.solver import Plan, Solver
 from crowdwise.reasoning.work import Work, grouped
-from crowdwise.server.panel import Answered, NoAnswer
+from crowdwise.server.panel import Answered, NoAnswer, notices_on
 from crowdwise.server.schemas import PanelDetails, Vote
 
 
@@ -52,9 +51,9 @@ class SolvingPanel:
             for model in self.models
             if model.alias not in heard
         ]
-        left_out = listed(f"{vote.model} ({vote.status})" for vote in absent)
+        notices = notices_on(absent, failed)
         if not tally.answers:
-            raise NoAnswer(f"No member answered: {left_out or 'no reply could be read'}.")
+            raise NoAnswer(notices)
         answer, confidence = tally.answers[0], float(tally.votes[0] / (tally.votes.sum() + 1))
         if self.combiner is not None:
             answer, confidence = self._by_combiner(self.combiner, work)
@@ -63,7 +62,7 @@ class SolvingPanel:
             confidence=confidence,
             warning=tally.is_suspect if work.predictions else None,
             votes=[*votes, *absent],
-            notices=[f"Left out {left_out}."] * bool(absent),
+            notices=notices,
         )
         # The client gets a whole reply that reaches the answer, as it would from one model.
         content = work.chains[answers.index(answer)].text if answer in answers else answer

@@ -64,7 +64,7 @@ def command(
 
     from crowdwise.api.asking.survey import Wording
     from crowdwise.api.combiner import load
-    from crowdwise.report.terminal import plain, show
+    from crowdwise.report.terminal import plain, show, show_notices
     from crowdwise.server.app import make_app
     from crowdwise.server.guard import Limits, is_loopback
     from crowdwise.server.service import Service, Serving
@@ -90,5 +90,6 @@ def command(
     show(
         [plain(f"Serving at http://{shown_host}:{listener.getsockname()[1]}/v1. Ctrl-C stops it.")]
     )
+    show_notices(service.notices)
     config = uvicorn.Config(app, log_level="warning", timeout_keep_alive=75)
     uvicorn.Server(config).run([listener])
