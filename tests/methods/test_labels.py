@@ -95,6 +95,17 @@ def test_copies_of_a_weak_source_do_not_take_over():
     ).mean() < alone - 0.1
 
 
+def test_many_classes_and_few_items_do_not_get_memorised():
+    skills, short_of_ideal = np.array([0.85, 0.7, 0.3, 0.2]), []
+    for seed in range(4):
+        votes, truth = label_panel(seed, items=400, skills=skills, classes=30)
+        weights = np.log(29 * skills / (1 - skills))
+        ideal = ((votes[:, :, None] == np.arange(30)) * weights[:, None]).sum(1).argmax(1)
+        chosen = crowdwise.combine(votes, kind="label").values
+        short_of_ideal.append(np.mean(ideal == truth) - np.mean(chosen == truth))
+    assert np.mean(short_of_ideal) < 0.025
+
+
 def test_confidence_is_calibrated_with_truth():
     votes, truth = label_panel(items=6000, classes=3)
     verdicts = crowdwise.combine(

@@ -158,8 +158,25 @@ class _Model:
             return accuracy, None
         lead = np.exp(logit(accuracy) - logit(self.crowd_accuracy))
         tilt = np.where(np.eye(self.n_classes, dtype=bool), lead[:, None, None], 1.0)
-        prior = max(_PRIOR_ANSWERS, self.n_classes) * normalised(self.crowd * tilt, axis=1)
+        expected = normalised(self.crowd * tilt, axis=1)
+        prior = self._firmness(belief, counts, expected) * expected
         return accuracy, normalised(counts + prior, axis=1)
+
+    def _firmness(self, belief: Floats, counts: Floats, expected: Floats) -> float:
+        """How many answers the expected confusions weigh as.
+
+        A large matrix has room to memorise single items. So it is held firmly, unless a source's
+        confusions repeat from one item to another: a Dirichlet's concentration, by its moments.
+        """
+        least = max(_PRIOR_ANSWERS, self.n_classes)
+        most = self.n_classes * self.wrong_classes / 4
+        if most <= least:
+            return least
+        alone = self.ballots.sum_by_answer(self.items * belief**2)
+        pairs = (counts.sum(axis=1) ** 2 - alone.sum(axis=1)).sum()
+        repeats = (np.maximum(counts**2 - alone, 0) / expected).sum()
+        excess = max(repeats - pairs, 1e-9)
+        return float(np.clip(self.wrong_classes * pairs / excess, least, most))
 
     def _even_confusion(self, accuracy: Floats) -> Floats:
         right = accuracy[:, None, None]
