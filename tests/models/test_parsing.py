@@ -32,6 +32,8 @@ MOODS = ("positive", "negative")
         (TOXIC, "The comment does not contain toxic language.", None),
         (TOXIC, "I do not believe the answer is toxic.", None),
         (TOXIC, "Toxic? No.", None),
+        (TOXIC, "toxic\n<reasoning>It could pass as not toxic.</reasoning>", "toxic"),
+        (TOXIC, "toxic\n</think>not toxic", "not toxic"),
         (TOXIC, '{"toxic": false}', None),
         (TOXIC, "It is not only rude, it is toxic.", "toxic"),
         (MOODS, "The review is neutral. It has one positive remark.", None),

@@ -151,5 +151,11 @@ class Reply:
     @property
     def visible_text(self) -> str:
         """The text without its thinking. A block may lack its opening tag, or never close."""
-        after_thinking = _THOUGHT_CLOSES.split(self.text)[-1]
-        return _THOUGHT_OPENS.split(after_thinking)[0].strip()
+        *closed, rest = _THOUGHT_CLOSES.split(self.text)
+        kept: list[str] = []
+        for piece in closed:
+            if opening := _THOUGHT_OPENS.search(piece):
+                kept.append(piece[: opening.start()])
+            else:
+                kept.clear()
+        return "\n".join([*kept, _THOUGHT_OPENS.split(rest)[0]]).strip()
