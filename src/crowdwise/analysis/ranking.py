@@ -109,7 +109,7 @@ def _measured_scatter(problem: Problem, truth: Known) -> Floats:
     apart -= ratio(np.bincount(cells.source, apart, n_sources), seen, 0.0)[cells.source]
     squares = np.bincount(cells.source, apart**2 * ratio(answers, answers - 1, 0.0), n_sources)
     usual = squares.sum() / max(seen.sum(), 1)
-    return np.sqrt((squares + _PRIOR_ITEMS * usual) / (seen + _PRIOR_ITEMS))
+    return np.asarray(np.sqrt((squares + _PRIOR_ITEMS * usual) / (seen + _PRIOR_ITEMS)))
 
 
 def _against_panel(

@@ -141,7 +141,10 @@ def _name_points(axes: Axes, series: Series) -> None:
         box = Bbox([[x, y - 6], [x + side * _room_for([name]), y + 6]])
         if not box.count_overlaps(taken):
             taken.append(box)
-            look = _aside("left" if side > 0 else "right") | {"va": "center", "fontsize": 11}
+            look: dict[str, Any] = _aside("left" if side > 0 else "right") | {
+                "va": "center",
+                "fontsize": 11,
+            }
             axes.annotate(
                 name, (point[0], point[1]), (7 * side, 0), textcoords="offset points", **look
             )
