@@ -6,7 +6,7 @@ from sklearn.linear_model import LinearRegression
 import crowdwise
 from benchmarks import data as public
 from benchmarks import forecast_methods, surveys
-from tests.support.panels import forecast_panel, score_panel
+from tests.support.panels import forecast_panel, long, score_panel, wide
 
 
 @pytest.mark.parametrize(
@@ -81,3 +81,17 @@ def test_meta_predictions_on_public_surveys(data):
     assert surveys.loss("science", "auto") <= 0.142
     for name in surveys.NAMES[1:]:
         assert surveys.loss(name, "auto") <= 1.05 * surveys.loss(name, "mean")
+
+
+@pytest.mark.parametrize("shape", [wide, long])
+def test_occasional_blunders_cost_no_more_than_they_cost_the_median(shape, tmp_path):
+    scores, truth = score_panel(items=600, noises=[0.3] * 6, bias=0.0, blank=0.05)
+    generator = np.random.default_rng(1)
+    blunders = generator.uniform(0, 10, scores.shape)
+    scores = np.where(generator.random(scores.shape) < 0.15, blunders, scores)
+    verdicts = crowdwise.combine(shape(scores))
+    error = np.abs(verdicts.values - truth).mean()
+    assert error < 1.05 * np.abs(np.nanmedian(scores, axis=1) - truth).mean()
+    verdicts.combiner.save(tmp_path / "saved.json")
+    again = crowdwise.load(tmp_path / "saved.json").predict(shape(scores[:5]))
+    assert again.values == pytest.approx(verdicts.values[:5])

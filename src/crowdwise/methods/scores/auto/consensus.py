@@ -14,13 +14,16 @@ import numpy as np
 from crowdwise.core.arrays import Floats, Ints, normalised, ratio
 from crowdwise.core.grid import DenseGrid, Grid
 from crowdwise.methods.averages import row_medians
-from crowdwise.methods.scores.auto.rule import CorrectedMean, within_fences
+from crowdwise.methods.scores.auto.rule import CorrectedMean, strays_of, within_fences
 
 # The crowd's figures weigh as much as this many of a source's own answers.
 _PRIOR_ANSWERS = 3.0
 _ROUNDS = 10
 _MOST_ANSWERS = 200_000
 _FEWEST_TO_TELL_A_COPY = 30
+_FEWEST_TO_TELL_A_BLUNDER = 200
+# In a source's median strays. Normal noise almost never passes the first.
+_BLUNDER, _LEASH = 5.0, 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +64,11 @@ def _fit(grid: Grid, fenced: bool) -> Consensus:
         grid = DenseGrid(grid.matrix)
         if grid.n_rows >= _FEWEST_TO_TELL_A_COPY:
             distinct, group = _copies(grid.matrix)
-    found = _alternate(grid.select(distinct))
+    found = _despite_blunders(grid.select(distinct))
     weights = (found.rule.weights / np.bincount(group))[group]
-    rule = replace(found.rule, weights=weights, centres=found.rule.centres[group], fences=fences)
+    leashes = None if found.rule.leashes is None else found.rule.leashes[group]
+    centres = found.rule.centres[group]
+    rule = replace(found.rule, weights=weights, centres=centres, fences=fences, leashes=leashes)
     return replace(found, rule=rule, variances=found.variances[group], is_panel=is_panel)
 
 
@@ -82,6 +87,32 @@ def _copies(scores: Floats) -> tuple[Ints, Ints]:
     same_as = [first.setdefault(column.tobytes(), j) for j, column in enumerate(scores.T)]
     distinct, group = np.unique(same_as, return_inverse=True)
     return distinct, group
+
+
+def _despite_blunders(grid: Grid) -> Consensus:
+    """A mean suits ordinary noise. Where a few wild scores make most of it, they are reined in."""
+    found = _alternate(grid)
+    for _ in range(2):  # The first centres are themselves pulled by the blunders.
+        if (leashes := _leashes(grid, found.rule)) is None:
+            break
+        found = _alternate(replace(found.rule, leashes=leashes).tamed(grid))
+        choice = f"{found.rule.choice}, with wild ones reined in"
+        found = replace(found, rule=replace(found.rule, leashes=leashes, choice=choice))
+    return found
+
+
+def _leashes(grid: Grid, rule: CorrectedMean) -> Floats | None:
+    strays = grid.map(lambda _: strays_of(grid, rule.centres)).cells
+    compared = (np.bincount(strays.row)[strays.row] >= 3) & (strays.value != 0)
+    if compared.sum() < _FEWEST_TO_TELL_A_BLUNDER:
+        return None
+    source, size = strays.source[compared], np.abs(strays.value[compared])
+    sizes, counts = size[np.lexsort((size, source))], np.bincount(source, minlength=grid.n_sources)
+    medians = sizes[np.minimum(np.cumsum(counts) - (counts + 1) // 2, len(sizes) - 1)]
+    usual = (counts * medians + 10 * np.median(size)) / (counts + 10)
+    noise = (rule.weights[source] * size) ** 2
+    wild = noise[size > _BLUNDER * usual[source]].sum()
+    return np.asarray(_LEASH * usual) if wild > noise.sum() / 2 else None
 
 
 def _alternate(grid: Grid) -> Consensus:

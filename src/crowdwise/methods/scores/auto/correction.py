@@ -16,7 +16,7 @@ from crowdwise.core.grid import Grid
 from crowdwise.core.kinds import Metric
 from crowdwise.core.wording import counted
 from crowdwise.methods.scores.auto.consensus import Consensus
-from crowdwise.methods.scores.auto.rule import CorrectedMean, within_fences
+from crowdwise.methods.scores.auto.rule import CorrectedMean
 
 # Chance, and how far the sources' level may be off, as a share of their spread.
 _LEVELS = ((0.2, 0.25), (0.8, 2.0))
@@ -38,7 +38,7 @@ _MOST_DISSENTERS = 300
 def corrected(consensus: Consensus, labelled: Grid, truth: Floats, metric: Metric) -> CorrectedMean:
     start, spread = consensus.rule, float(np.sqrt(consensus.variances.mean()))
     units = _units(truth, spread)
-    labelled = within_fences(labelled, start.fences)
+    labelled = start.tamed(labelled)
     agreed = start.consensus(labelled)
     features, dissent_unit = np.column_stack([np.ones(len(truth)), agreed]), np.empty(0)
     if spread and consensus.is_panel and labelled.n_sources <= _MOST_DISSENTERS:

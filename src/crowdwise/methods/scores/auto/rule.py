@@ -27,15 +27,24 @@ class CorrectedMean(Rule[Grid], tag="auto-corrected-mean"):
     dissent: Floats | None = None
     fences: Floats | None = None
     choice: str | None = None
+    leashes: Floats | None = None
+    """Where sources blunder now and then: how far each one's deviation may be from the median."""
 
     def predict(self, data: Grid) -> Floats:
-        data = within_fences(data, self.fences)
+        data = self.tamed(data)
         consensus = self.consensus(data)
         scores: Floats = self.level + self.gain * consensus
         if self.dissent is not None:
             scores += self._deviation(data, self.dissent)
             scores -= consensus * data.row_weights(self.dissent)
         return scores
+
+    def tamed(self, data: Grid) -> Grid:
+        data = within_fences(data, self.fences)
+        if self.leashes is None:
+            return data
+        strays, leashes = strays_of(data, self.centres), _by_answer(data, self.leashes)
+        return data.map(lambda scores: scores - strays + np.clip(strays, -leashes, leashes))
 
     def consensus(self, data: Grid) -> Floats:
         return ratio(self._deviation(data, self.weights), data.row_weights(self.weights), 0.0)
@@ -51,6 +60,19 @@ class CorrectedMean(Rule[Grid], tag="auto-corrected-mean"):
 
     def _deviation(self, data: Grid, weights: Floats) -> Floats:
         return data.row_sums(weights) - data.row_weights(weights * self.centres)
+
+
+def strays_of(grid: Grid, centres: Floats) -> Floats:
+    """How far each deviation is from its row's median one, in the shape of the grid's values."""
+    deviations = grid.map(lambda scores: scores - _by_answer(grid, centres))
+    middle = row_medians(deviations)
+    if isinstance(deviations, LongGrid):
+        return np.asarray(deviations.value - middle[deviations.row])
+    return np.asarray(deviations.matrix - middle[:, None])
+
+
+def _by_answer(grid: Grid, by_source: Floats) -> Floats:
+    return by_source[grid.source] if isinstance(grid, LongGrid) else by_source
 
 
 def within_fences(grid: Grid, fences: Floats | None) -> Grid:
