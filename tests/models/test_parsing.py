@@ -23,6 +23,8 @@ MOODS = ("positive", "negative")
         (TOXIC, "I can't help with that.", None),
         (("spam", "ham"), "This isn't spam.", None),
         (("spam", "ham"), "Hampshire", None),
+        (("spam", "ham"), "__Answer__: __ham__", "ham"),
+        (("__label__a", "__label__b"), "__label__b", "__label__b"),
         (tuple("ABCD"), "Answer: (B)", "B"),
         (tuple("ABCD"), "A good case can be made for C.", "C"),
         (tuple("ABCD"), "B or D", None),

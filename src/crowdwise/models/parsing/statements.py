@@ -39,7 +39,7 @@ _SECOND_THOUGHT = re.compile(
     r"I(?:'ve| have)? changed? my (?:mind|answer))\b",
     re.IGNORECASE,
 )
-_EMPHASIS = re.compile(r"```\w*|\*\*|(?<!\w)__|__(?!\w)|`|^#+ |^> ", re.MULTILINE)
+_EMPHASIS = re.compile(r"```\w*|\*\*|(?<!\w)__([^\n]{1,200}?)__(?!\w)|`|^#+ |^> ", re.MULTILINE)
 _REFUSAL = re.compile(
     r"\W{0,4}(?:(?:I'm|I am) (?:\w+ )?sorry|I apologi[sz]e|sorry|unfortunately|"
     r"as an AI[^.,]{0,30})?"
@@ -102,7 +102,7 @@ def _is_json(text: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    return _EMPHASIS.sub("", text[-_LONGEST_REPLY:]).replace("’", "'").replace("\\%", "%")
+    return _EMPHASIS.sub(r"\1", text[-_LONGEST_REPLY:]).replace("’", "'").replace("\\%", "%")
 
 
 def _statements(text: str) -> Iterator[_Statement]:
