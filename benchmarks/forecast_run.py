@@ -10,6 +10,7 @@ import crowdwise
 from benchmarks import data
 from benchmarks.forecast_methods import panel
 from crowdwise.analysis.comparison import compare
+from crowdwise.analysis.figures import p_value
 from crowdwise.core.kinds import Metric
 from crowdwise.core.scoring import score
 
@@ -34,7 +35,7 @@ def deliberation() -> None:
         lead = compare(Metric.BRIER, deliberated, alone, before.truth, seed=0)
         briers = (f"{score(Metric.BRIER, said, before.truth):.4f}" for said in (alone, deliberated))
         rows.append(
-            [name, *briers, f"{lead.low:+.4f} to {lead.high:+.4f}", f"{lead.permutation_p:.3f}"]
+            [name, *briers, f"{lead.low:+.4f} to {lead.high:+.4f}", p_value(lead.permutation_p)]
         )
     data.print_table(
         ["Brier score", "before", "after", "gain, 95% interval", "permutation p"], rows
