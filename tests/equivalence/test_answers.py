@@ -43,10 +43,39 @@ def are_same(first, second):
             "```\ndef f():\n    return 1\n```",
         ),
         ("  ", None),
+        ("```\ndef f():\n    answer = 0  # `x`\n```", "```\ndef f():\n    answer = 0  # `x`\n```"),
+        ("Here:\n```python\nanswer = input()\n```", "```\nanswer = input()\n```"),
+        ("**Answer:**\n\\[\n\\frac{3}{4}\n\\]", r"\[ \frac{3}{4} \]"),
+        ("Therefore we get\n$$\nx = \\frac{3}{4}\n$$", r"\frac{3}{4}"),
+        ("## Answer\n**Paris**", "Paris"),
+        ('```json\n{"answer": "42"}\n```', "42"),
+        ("<answer>42</answer> as asked, in <answer> tags.", "42"),
+        ("<answer>x = 2\ny = 3</answer>", "x = 2, y = 3"),
+        ("<answer>2 hours and 30 minutes</answer>", "2 hours and 30 minutes"),
+        ("<answer>n is a multiple of 3</answer>", "n is a multiple of 3"),
+        ("<answer>The ball costs $0.05 (5 cents).</answer>", "$0.05"),
+        ("<answer>(a) 5 (b) 7</answer>", "(a) 5 (b) 7"),
+        (r"\boxed{\textbf{(B)}\ 42}", "B"),
+        ("The answer is approximately 3.14.", "3.14"),
+        ("The answer is John F. Kennedy. It is well known.", "John F. Kennedy"),
+        (r"The answer is $11,\! 111$.", r"$11,\! 111$"),
+        ("The answer is: **Yes**, it converges.", "Yes"),
+        ("Answer: 7\nThe answer is correct since 3 + 4 = 7.", "7"),
+        ("We choose A as the origin. Angle B is right, so the area is 6.", "6"),
+        ("#### 1. Find the sum\nThe sum is 40 in all.", "40"),
+        ("Thus the value of $x$ is 7.", "7"),
+        ("So the value is $5$ when $x = 2$.", "5"),
+        ("The solutions are $x = 1$ and $x = 2$.", "$x = 1$ and $x = 2$"),
+        ("So the line is $3x - y = 0$.", "3x - y = 0"),
+        ("Thus $m + n = 104$.", "104"),
+        ("So the temperature is −5 degrees.", "−5"),
+        ("So the speed of light is 3 × 10^8 m/s.", "3 × 10^8"),
+        ("So the point we want is (3, 4).", "(3, 4)"),
     ],
 )
-def test_the_final_answer_is_found(reply, answer):
+def test_the_final_answer_is_found_and_found_again_in_a_record(reply, answer):
     assert final_answer(reply) == answer
+    assert final_answer(answer or "") == answer
 
 
 SAME = [
@@ -91,6 +120,23 @@ SAME = [
     (r"\textbf{(B)}", "b"),
     ("East", r"\text{east}"),
     ("The Hague.", "hague"),
+    ("5cm", "5 centimetres"),
+    ("5 square feet", r"5\,\mathrm{ft}^2"),
+    ("60 mph", "60 miles per hour"),
+    (r"20^\circ\text{C}", "20 degrees Celsius"),
+    ("300 K", "300"),
+    ("3 cm, 4 cm", "4 cm and 3 cm"),
+    ("₹500", "500"),
+    ("3 dozen", "36"),
+    ("3 x 10^8", "3e8"),
+    ("1011₂", "1011_2"),
+    (r"\mathbf{\frac{1}{2}}", "0.5"),
+    (r"\frac{1}{3} \approx 0.333", "1/3"),
+    ("m + n = 5 + 24 = 29", "29"),
+    ("(x, y) = (1, 2)", "(1, 2)"),
+    ("x ≤ 3", "(-inf, 3]"),
+    ("x < 2 or x > 5", r"(-\infty, 2) \cup (5, \infty)"),
+    ("(C) and (A)", "A, C"),
 ]
 DIFFERENT = [
     ("1/2^99", "1/2^98"),
@@ -121,6 +167,20 @@ DIFFERENT = [
     ("1.2.3", "1.23"),
     ("H2O", "O2H"),
     ("9^{9^{9}}", "9^{9^{8}}"),
+    (r"\frac{1}{2} mv^2", "1/2"),
+    ("2 xy", "2"),
+    ("2 thirds", "2"),
+    ("5 Million", "5"),
+    ("$5", "5 cents"),
+    ("5 m", "5 m/s"),
+    ("5 cm north", "5 cm south"),
+    ("3–5 days", "2–4 days"),
+    ("x = 0", "y = 0"),
+    ("x > 2, y > 3", "x > 3, y > 2"),
+    ("x = y = 7", "7"),
+    ("|x+5|", "x+5"),
+    ("|x-3|", "3-x"),
+    ("B, A, C", "A, B, C"),
 ]
 
 
@@ -142,6 +202,11 @@ def test_a_percentage_never_joins_two_different_numbers():
         "0.5": "0.5",
         "50": "50",
     }
+
+
+def test_more_words_about_one_number_do_not_split_it():
+    answers = ["18", "$18", "18 dollars", "18 a day", "$18 per day in total", "x = 18"]
+    assert set(representatives(dict.fromkeys(answers, 1)).values()) == {"18"}
 
 
 def test_groups_do_not_depend_on_order():

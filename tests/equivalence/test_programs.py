@@ -37,6 +37,22 @@ def test_scripts_read_standard_input():
     tests = programs.Tests(inputs=("1 2\n", "3 4\n"), outputs=("3\n", "7"))
     assert tests.behaviour_of("print(sum(map(int, input().split())))", "").passed
     assert not tests.behaviour_of("print(3)", "").passed
+    contest_style = (
+        "import sys, threading\n"
+        "def main():\n"
+        "    sys.stdout.buffer.write(b'%d' % sum(map(int, open(0).read().split())))\n"
+        "threading.Thread(target=main).start()\n"
+        "exit()"
+    )
+    assert tests.behaviour_of(contest_style, "").passed
+
+
+@pytest.mark.parametrize(
+    ("program", "entry_point", "after"),
+    [("def f(): pass", "f", "```python\ndef test_f(): pass\n```"), ("print(3)", "", "```\n3\n```")],
+)
+def test_the_program_is_not_mistaken_for_its_tests_or_its_output(program, entry_point, after):
+    assert programs.code_in(f"```python\n{program}\n```\n{after}", entry_point) == program
 
 
 @needs_sandbox

@@ -15,7 +15,7 @@ from crowdwise.equivalence.arithmetic import NotMaths, Number, combined, power
 
 _FUNCTIONS = "arcsin|arccos|arctan|sinh|cosh|tanh|sin|cos|tan|cot|sec|csc|exp|log|ln"
 _GREEK = "alpha|beta|gamma|delta|theta|lambda|mu|sigma|phi|omega|rho|tau"
-NAMES = f"{_FUNCTIONS}|{_GREEK}|frac|binom|sqrt|infty|infinity|pi"
+NAMES = f"{_FUNCTIONS}|{_GREEK}|frac|binom|sqrt|infty|pi"
 _TOKEN = re.compile(
     rf"\s*(?:(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{{1,3}}(?!\d))?)"
     rf"|(?:\\|(?<![a-zA-Z]))(?P<name>{NAMES})"
@@ -28,9 +28,12 @@ _REPEATING = re.compile(r"(\d*)\.(\d*)\\overline\{(\d+)\}")
 _CLOSING = {"(": ")", "{": "}", "[": "]"}
 _DEEPEST = 40
 
+POINTS = (1, -8, 8)
+"""Roughly how large the variables are. Far to each side, or |x + 5| would pass for x + 5."""
 
-def evaluate(formula: str, point: int = 0) -> tuple[Number, bool]:
-    """Its value at one of several arbitrary points, and whether it has any variable."""
+
+def evaluate(formula: str, point: int = POINTS[0]) -> tuple[Number, bool]:
+    """Its value at one of `POINTS`, and whether it has any variable."""
     formula = _MIXED.sub(lambda m: f"({m[1]}+{m[2] or m[4]}/{m[3] or m[5]})", formula)
     formula = _REPEATING.sub(
         lambda m: f"(0{m[1]}.{m[2]}+{m[3]}/{'9' * len(m[3])}{'0' * len(m[2])})", formula
@@ -137,13 +140,12 @@ class _Parser:
             return +arithmetic.context().e if name == "e" else arithmetic.context().j
         self.has_variables = True
         digest = hashlib.sha256(f"{self.point}{re.sub('[{}]', '', name)}".encode()).digest()
-        # Negative at every other point, or |x| would pass for x.
-        return Fraction(2**23 + int.from_bytes(digest[:3]), 9_999_991) * (-1) ** self.point
+        return Fraction(2**23 + int.from_bytes(digest[:3]), 9_999_991) * self.point
 
     def _named(self, name: str) -> Number:
         if name == "pi":
             return +arithmetic.context().pi
-        if name in ("infty", "infinity"):
+        if name == "infty":
             return arithmetic.context().inf
         if name == "frac":
             return combined("/", self._argument(), self._argument())

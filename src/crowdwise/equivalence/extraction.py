@@ -3,70 +3,105 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from functools import lru_cache
+
+from crowdwise.equivalence.phrases import ANOTHER_OPTION, answer_in, without_markdown
 
 # An answer comes at the end, and this bounds the time that any pattern can take.
 _TAIL = 4000
-_LONGEST_BARE = 60
 
 _THOUGHT = re.compile(r"</(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
-_TAG = re.compile(r"<answer>((?:(?!<answer>).)*?)(?:</answer>|$)", re.IGNORECASE | re.DOTALL)
+_TAG = re.compile(r"<(/?)(?:final[ _]?)?answer>", re.IGNORECASE)
 _BOX = re.compile(r"\\(?:boxed|fbox)\s*\{")
 _BETWEEN_BOXES = re.compile(r"(?:[\s,$]|\\[()\[\]]|\\text\{|\}|\\quad|and|or)*")
-_CODE = re.compile(r"```[ \t]*(\w*)[ \t]*\n(.*?)```", re.DOTALL)
+_CODE = re.compile(r"```[ \t]*(\w*)[ \t\r]*\n(.*?)```", re.DOTALL)
+_JSON_FIELD = re.compile(
+    r'"(?:final[ _]?)?answer"\s*:\s*(?:"((?:[^"\\\n]|\\.)+)"|(\[[^\n\]]*\]|[\w.+-]+))', re.I
+)
 _ANNOUNCED = re.compile(
-    r"(?:\banswer(?: to [^\n.]{0,40}?)?(?:\*\*)?\s*(?:is(?! not\b)\b|would be\b|[:=])"
-    r"|^####(?= *[-$\d]))[\s:*]*",
+    r"(?:\banswers?(?: to [^\n.]{0,40}?)?[ \t]*(?:(?:is|are)(?! not\b)\b|would be\b|[:=])"
+    r"|^(?:#+ )?(?:final )?answer(?: [-–—] |[ \t]*$)"
+    r"|^####(?= *[-$]*\d[\d,./]*\s*$))[\s:]*(?:[-*•] (?=[\w$]))?",
     re.IGNORECASE | re.MULTILINE,
 )
+_REMARK = re.compile(
+    r"(?:indeed |also |therefore )?(?:(?:in)?correct|right|wrong|consistent|reasonable|valid|"
+    r"helpful|clear|verified|confirmed|plausible|unique|the same|what)\b"
+)
 _SENTENCE_END = re.compile(
-    r"(?<![A-Z])[.!](?:\s|$)|(?<=[A-Z])\.(?:\s+(?=[A-Z][a-z ])|$)|\n|\s\(?(?:because|since)\b"
+    r"(?<!\b[A-Z])(?<!\b(?:St|Dr|Mr|Ms|Mt|Rs|vs))(?<!\bMrs)(?<!approx)\.(?:\s|$)"
+    r"|(?<!\\)!(?= +[A-Z]|\s*$|\n)"
+    r"|\.\s+(?=(?:The|This|That|It|I|We|So|Let|In|If|To|Here|Note)\b)|\n|\s\(?(?:because|since)\b"
     r"|,? (?:as|which|not|having|but|so|though)\s"
 )
+# Not the points of a figure, as in "choose A as the origin" or "angle B is right".
 _PICKED = re.compile(
-    r"(?i:\b(?:pick|choose|chose|select|go(?:ing)? with|(?:option|choice) is)[\s:*]+(?:option )?)"
-    r"\(?([A-J])\b(?!')"
-    r"|\(?\b([A-J])\)? is (?:the )?(?:correct|right|best|answer)"
+    r"(?i:\b(?:pick|choose|chose|select|go(?:ing)? with|(?:option|choice) is)[\s:]+(?:option )?)"
+    r"\(?([A-J])(?=[).,:;!]|[ \t]*$| (?:because|since|over|here|[-–—(]|as (?:the|my) \w* ?answer))"
+    r"|(?:(?i:\b(?:option|choice|answer|so|thus|hence|therefore|only|think|that) )|(?<!\w )|\()"
+    r"\b([A-J])\)? is (?:the )?(?:correct|right|best|answer)",
+    re.MULTILINE,
 )
-_OPTION = re.compile(
-    r"(?i:option |choice )?(?:\(([A-Ja-j])\)|([A-J])(?:[):]|\.(?! ?[A-Z]\.)|$))(?=\s|$)"
-)
-_ANOTHER_OPTION = re.compile(r"\s*(?:,|and|or|&)\s*\(?[A-J]\b")
-_MATHS = re.compile(r"\$\$(.+?)\$\$|\$(?!\d[\d,.]* [a-z])([^$\n]+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]")
-_NUMBER = r"(?<![\w.^/])-?\$?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:/\d+)?%?(?![\w^])"
-_NUMBERS = re.compile(rf"{_NUMBER}(?:(?:,? (?:and|or) |, ){_NUMBER})*(?: [mb]illion)?")
-_PREPOSITION = re.compile(r"\b(?:in|for|after|on|per|with|from|within) $", re.IGNORECASE)
-_WORD = re.compile(r"(?<![\\\w{])[A-Za-z]{2,}\b(?![{(])")
-_VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|be|gets?|equals?|so|therefore|thus)\b", re.I)
 
 
 @lru_cache(maxsize=4096)
 def final_answer(reply: str) -> str | None:
     """The answer as it was written. A bare answer comes back as it is; None if there is none."""
     text = _THOUGHT.split(reply)[-1].strip()
-    if re.fullmatch(r"```[^`]*```", text):
+    if (block := _CODE.fullmatch(text)) and block[1] != "json" and "```" not in block[2]:
         return text
     tail = text[-_TAIL:]
-    tagged = [found.strip() for found in _TAG.findall(tail) if found.strip() not in ("", "and")]
-    if tagged:
-        return _boxed(tagged[-1]) or _from_statement(tagged[-1]) or tagged[-1]
-    tail = re.sub("(?i)</?answer>", "", tail).strip()
+    if marked := _tagged(tail):
+        return _known_answer(marked)
     if boxed := _boxed(tail):
-        return boxed
-    if (stated := _stated(tail)) is None and (code := last_code_block(text)):
-        return fenced(code)
-    return stated or _from_prose(tail)
+        return _known_answer(boxed)
+    code = last_code_block(text)
+    if (fields := _JSON_FIELD.findall(tail)) and not (code and _defines(code)):
+        return _known_answer("".join(fields[-1]).replace("\\\\", "\\"))
+    # A program's `answer = 0` announces nothing.
+    prose = without_markdown(_TAG.sub("", _CODE.sub("", text)[-_TAIL:]))
+    return _stated(prose) or (fenced(code) if code else answer_in(prose))
 
 
-def last_code_block(text: str) -> str | None:
-    """The last fenced block that defines something, or else the last one."""
-    blocks = [code for _, code in _CODE.findall(text) if code.strip()]
-    defining = [code for code in blocks if re.search(r"^(?:def|class) ", code, re.MULTILINE)]
-    return (defining or blocks)[-1].strip("\n") if blocks else None
+def last_code_block(text: str, defining: str = "") -> str | None:
+    """The last block that is likeliest to be the program, rather than its tests or its output."""
+    blocks = [
+        (language.lower().startswith("py"), textwrap.dedent(code).strip("\r\n"))
+        for language, code in _CODE.findall(text)
+        if code.strip()
+    ]
+
+    def likelihood(block: tuple[bool, str]) -> tuple[bool, bool]:
+        is_python, code = block
+        return _defines(code, defining) or (not defining and _reads_input(code)), is_python
+
+    return max(reversed(blocks), key=likelihood)[1] if blocks else None
 
 
 def fenced(code: str) -> str:
     return f"```\n{code}\n```"
+
+
+def _defines(code: str, name: str = "") -> bool:
+    pattern = rf"^def {re.escape(name)}\(" if name else r"^(?:def|class) "
+    return re.search(pattern, code, re.MULTILINE) is not None
+
+
+def _reads_input(code: str) -> bool:
+    return re.search(r"\binput\(|\bstdin\b|\bopen\(0", code) is not None
+
+
+def _tagged(text: str) -> str | None:
+    """What the last pair of tags holds, or else what follows the last tag, left open."""
+    _, *parts = _TAG.split(text)
+    slashes, contents = parts[::2], [part.strip() for part in parts[1::2]]
+    opened = [
+        (slashes[n + 1 : n + 2] == ["/"], content)
+        for n, content in enumerate(contents)
+        if not slashes[n] and content not in ("", "and", "...")
+    ]
+    return max(reversed(opened), key=lambda pair: pair[0])[1] if opened else None
 
 
 def _boxed(text: str) -> str | None:
@@ -74,16 +109,16 @@ def _boxed(text: str) -> str | None:
     contents: list[str] = []
     end = 0
     for box in _BOX.finditer(text):
-        if box.start() < end or (close := closing_brace(text, box.end())) is None:
+        if box.start() < end or (close := _closing_brace(text, box.end())) is None:
             continue
         if not _BETWEEN_BOXES.fullmatch(text, end, box.start()):
             contents = []
-        contents.append(text[box.end() : close].strip())
+        contents.append(" ".join(text[box.end() : close].split()))
         end = close + 1
     return ", ".join(dict.fromkeys(filter(None, contents))) or None
 
 
-def closing_brace(text: str, start: int) -> int | None:
+def _closing_brace(text: str, start: int) -> int | None:
     """Where the group that is open at `start` ends."""
     depth = 1
     for brace in re.compile(r"\\.|[{}]").finditer(text, start):
@@ -93,40 +128,26 @@ def closing_brace(text: str, start: int) -> int | None:
     return None
 
 
+def _known_answer(text: str) -> str | None:
+    """The answer within a few words that are known to hold one."""
+    if code := last_code_block(text):
+        return fenced(code) if "\n" in code or _defines(code) else answer_in(code, is_known=True)
+    text = without_markdown(_boxed(text) or text)
+    return _stated(text) or answer_in(text, is_known=True)
+
+
 def _stated(text: str) -> str | None:
     """What follows the last "the answer is", or the last option picked, whichever comes later."""
     statements = [(found.end(), found[1] or found[2]) for found in _PICKED.finditer(text)]
     statements += [(found.end(), "") for found in _ANNOUNCED.finditer(text)]
+    remark = None
     for position, option in sorted(statements, reverse=True):
         rest = text[position:]
-        if option and not _ANOTHER_OPTION.match(rest.removeprefix(")")):
+        if option and not ANOTHER_OPTION.match(rest.removeprefix(")")):
             return option
-        if not option and (said := _SENTENCE_END.split(rest, maxsplit=1)[0].strip("*, ")):
-            return _from_statement(said) or said
-    return None
-
-
-def _from_statement(text: str) -> str | None:
-    """The answer within a few words that are known to hold one."""
-    text = text.replace("**", "").strip()
-    if _ANNOUNCED.search(text) or _PICKED.search(text):
-        return _stated(text)
-    return _from_prose(text, is_sentence=True)
-
-
-def _from_prose(text: str, *, is_sentence: bool = False) -> str | None:
-    text = text.replace("**", "").strip()
-    if (option := _OPTION.match(text)) and "\n" not in text:
-        return text if _ANOTHER_OPTION.match(text, option.end()) else option[1] or option[2]
-    words = len(_WORD.findall(text))
-    is_sentence |= len(text) > _LONGEST_BARE or text.endswith(".") or bool(_VERB.search(text))
-    if "\n" not in text and (words <= 2 or not is_sentence):
-        return text or None
-    for sentence in reversed(re.split(r"(?<=[.!?])\s+|\n", text)[-2:]):
-        if maths := list(_MATHS.finditer(sentence)):
-            return next(filter(None, maths[-1].groups())).rpartition("=")[2].strip() or None
-        if numbers := list(_NUMBERS.finditer(sentence)):
-            # In "she will be 25 in 8 years", the last number only sets the scene.
-            stated = [n for n in numbers if not _PREPOSITION.search(sentence[: n.start()][-8:])]
-            return (stated or numbers)[-1][0]
-    return text
+        if not option and (said := _SENTENCE_END.split(rest, maxsplit=1)[0].strip(", ")):
+            if not _REMARK.match(said):
+                return answer_in(said, is_known=True)
+            remark = remark or said
+    # "The answer is correct" is about an answer, unless there is nothing else that it could mean.
+    return None if re.search(r"\d", text) else remark

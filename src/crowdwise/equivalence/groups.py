@@ -7,6 +7,7 @@ from collections.abc import Collection, Hashable, Iterable, Mapping
 from fractions import Fraction
 
 from crowdwise.equivalence.meaning import Meaning, meaning_of
+from crowdwise.equivalence.units import Qualifiers
 
 
 def representatives(counts: Mapping[str, float]) -> dict[str, str]:
@@ -28,14 +29,21 @@ def same_as(answer: str, others: Collection[str]) -> str | None:
 def _groups(answers: Iterable[str]) -> dict[str, Meaning]:
     """A bare 5 goes with 5 cm, unless 5 km is there too. 50% goes with 0.5, or else with 50."""
     meanings = {answer: meaning_of(answer) for answer in answers}
-    bare = {key for key, unit in meanings.values() if not unit}
-    for answer, (key, unit) in meanings.items():
-        if unit == "%" and isinstance(key, Fraction) and key / 100 in bare:
+    bare = {key for key, qualifiers in meanings.values() if not qualifiers.units}
+    for answer, (key, qualifiers) in meanings.items():
+        if qualifiers.units == {"%"} and isinstance(key, Fraction) and key / 100 in bare:
             meanings[answer] = Meaning(key / 100)
-    units: dict[Hashable, set[str]] = defaultdict(set)
-    for key, unit in meanings.values():
-        units[key] |= {unit} - {""}
+    said: dict[Hashable, set[Qualifiers]] = defaultdict(set)
+    for key, qualifiers in meanings.values():
+        said[key].add(qualifiers)
     return {
-        answer: Meaning(found.key) if len(units[found.key]) == 1 else found
-        for answer, found in meanings.items()
+        answer: Meaning(key, Qualifiers(*map(_in_full, qualifiers, zip(*said[key], strict=True))))
+        for answer, (key, qualifiers) in meanings.items()
     }
+
+
+def _in_full(own: frozenset[str], said: Iterable[frozenset[str]]) -> frozenset[str]:
+    """The fullest way in which this was said, unless the fuller ways disagree."""
+    fuller = [other for other in said if own <= other]
+    fullest = max(fuller, key=len)
+    return fullest if all(other <= fullest for other in fuller) else own

@@ -11,9 +11,14 @@ import hashlib
 import io
 import json
 import random
+import subprocess
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
+
+# Without site packages there is no `exit`, unless it is asked for.
+_SCRIPT_LAUNCHER = "import site; site.setquit(); exec(open('script.py').read())"
 
 
 class _WithoutAssertions(ast.NodeTransformer):
@@ -68,13 +73,15 @@ def _call_function(code: str, tests: str, entry_point: str) -> tuple[list[str | 
 
 
 def _run_script(code: str, given: str) -> str | None:
-    sys.stdin, printed = io.TextIOWrapper(io.BytesIO(given.encode())), io.StringIO()
-    try:
-        with contextlib.redirect_stdout(printed), contextlib.suppress(SystemExit):
-            exec(code, {"__name__": "__main__"})
-    except Exception:
-        return None
-    return " ".join(printed.getvalue().split())
+    """In a process of its own, since scripts use `open(0)`, `sys.stdout.buffer` and threads."""
+    Path("script.py").write_text(code, errors="replace")
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", _SCRIPT_LAUNCHER],
+        input=given.encode(errors="replace"),
+        capture_output=True,
+        check=False,
+    )
+    return None if done.returncode else " ".join(done.stdout.decode(errors="replace").split())
 
 
 def report(job: dict[str, Any]) -> None:

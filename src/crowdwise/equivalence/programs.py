@@ -50,7 +50,7 @@ class Tests:
         return f"{question.rstrip()}\n{textwrap.indent(textwrap.dedent(code), '    ')}"
 
 
-def code_in(reply: str) -> str | None:
+def code_in(reply: str, entry_point: str) -> str | None:
     """The reply's code block, or the reply itself if it is bare code."""
     is_bare = "```" not in reply and re.search(r"^\s*(?:def|return|import|print)\b", reply, re.M)
-    return last_code_block(reply) or (reply if is_bare else None)
+    return last_code_block(reply, entry_point) or (reply if is_bare else None)

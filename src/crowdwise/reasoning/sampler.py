@@ -18,6 +18,7 @@ from crowdwise.models.messages import Reply, Request, Stop
 from crowdwise.models.model import Model
 from crowdwise.models.parsing import is_refusal
 from crowdwise.reasoning.meta import meta_prompt, read_shares
+from crowdwise.reasoning.steps import states_an_answer
 from crowdwise.reasoning.token_scores import TOP_TOKENS, token_scores
 from crowdwise.reasoning.work import Entry, Work
 
@@ -27,6 +28,7 @@ _SOLVE = (
 )
 _WRITE_CODE = "Think it through, then end with the complete Python code in one code block."
 _GO_ON = "A solution starts as follows. Go on from where it stops, without repeating it."
+_LONGEST_UNMARKED = 200
 
 Result = TypeVar("Result")
 
@@ -74,7 +76,9 @@ class Sampler:
         if (reply := await self._call(model, request)) is None:
             return None
         entry = _entry(model, condition, (prefill or prefix) + reply.text, reply)
-        entry.was_cut_off = reply.stop is not Stop.END or is_refusal(reply)
+        # "I can't factor this, so..." is no refusal in a chain that goes on to an answer.
+        has_refused = is_refusal(reply) and not prefix and not states_an_answer(reply.visible_text)
+        entry.was_cut_off = reply.stop is not Stop.END or has_refused
         entry.scores = token_scores(reply)
         return entry
 
@@ -82,9 +86,10 @@ class Sampler:
         """Read a finished chain's answer. A program that can't run has none."""
         text = Reply(entry.text).visible_text
         if work.tests is None:
-            answer = final_answer(text)
-            entry.answer = answer if answer and (answer != text or len(text) < 200) else None
-        elif code := code_in(text):
+            answer = final_answer(text) or ""
+            is_rambling = len(answer) >= _LONGEST_UNMARKED and not states_an_answer(text)
+            entry.answer = answer if answer and not is_rambling else None
+        elif code := code_in(text, work.tests.entry_point):
             if self.run_code:
                 async with self._cores:
                     run = work.tests.behaviour_of

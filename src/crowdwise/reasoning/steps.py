@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 
+from crowdwise.models.messages import Reply
+
 _BOUNDARIES = (r"\n\s*\n", r"\n", r"(?<=[^\d\s][.!?]) +|(?<=\d\d[.!?]) +")
 _FEWEST_STEPS = 3
-_ANSWER = re.compile(r"<answer>|\\boxed|\banswer is\b|```", re.IGNORECASE)
+_ANSWER = re.compile(r"<answer>|\\boxed|\banswer(?: is\b|\**:)|```", re.IGNORECASE)
+_STILL_TO_COME = re.compile(r"(?:<answer>|\banswer(?: is)?)[\s:*]*$", re.IGNORECASE)
 
 
 def step_ends(chain: str) -> list[int]:
@@ -31,4 +34,7 @@ def cut_after(chain: str, start: int, share: float) -> str | None:
 
 
 def states_an_answer(chain: str) -> bool:
-    return _ANSWER.search(chain) is not None
+    """A whole one: not a thought, half a program, or a heading with nothing under it."""
+    chain = Reply(chain).visible_text
+    is_open = chain.count("```") % 2 or _STILL_TO_COME.search(chain[-100:])
+    return not is_open and _ANSWER.search(chain) is not None
