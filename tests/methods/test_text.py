@@ -66,6 +66,13 @@ def test_the_earliest_stops_are_those_of_adaptive_consistency(leader, rival):
     assert votes_used(votes) == leader + rival
 
 
+def test_audit_does_not_stop_a_stopped_record_still_earlier():
+    rows = [["1"] * 4] * 9 + [["1", "2"] * 16]
+    table = pl.concat(samples(row).with_columns(item=n) for n, row in enumerate(rows))
+    audit = crowdwise.audit(table.with_columns(truth=pl.lit("1")), kind="text").to_dict()
+    assert audit["sampling"]["early_stopping"]["samples"] == pytest.approx(table.height / 10)
+
+
 def test_pooled_math500(data):
     chains = recorded.replayable(recorded.first_32("math500"), data / "chains/math500.truth.csv")
     found = chains.first(chains.drawn)

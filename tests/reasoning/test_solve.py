@@ -9,7 +9,7 @@ import crowdwise
 from benchmarks.study.__main__ import main as study
 from crowdwise.reasoning.baselines import largest_cluster
 from crowdwise.reasoning.meta import CONDITIONS, meta_prompt, read_shares
-from crowdwise.reasoning.steps import cut_after
+from crowdwise.reasoning.steps import cut_after, states_an_answer
 from tests.equivalence.test_programs import needs_sandbox
 from tests.support.chat_server import ChatServer, Say
 from tests.support.providers import DeepSeekServer
@@ -81,6 +81,53 @@ def test_the_token_budget_is_hard_and_a_rerun_ends_in_the_same_place(tokens, opt
     assert 0 < first["tokens"].sum() <= tokens
     assert first["samples"].min() >= 1
     assert first.equals(again)
+
+
+MANY = pl.DataFrame({"question": [f"Easy one number {n}?" for n in range(8)]})
+
+
+@pytest.mark.parametrize(
+    "options", [{"baseline": "prefix-consensus"}, {"baseline": "beam", "scorer": "small"}]
+)
+def test_a_baseline_shares_the_budget_among_all_problems(options):
+    with ChatServer(solver) as server:
+        verdicts = crowdwise.solve(MANY, server.model(), tokens=6000, max_tokens=80, **options)
+    assert verdicts.values.tolist() == ["5"] * 8
+    assert verdicts.to_polars()["tokens"].sum() <= 6000
+
+
+def test_scoring_shares_the_budget_among_all_problems():
+    options = {"scorer": "small", "meta": 0, "tokens": 2000, "max_tokens": 30, "record": "r.csv"}
+    with ChatServer(solver) as server:
+        crowdwise.solve(MANY, server.model(), **options)
+    scored = pl.read_csv("r.csv").group_by("item").agg(pl.col("reward").count())["reward"]
+    assert 1 <= scored.min() < 4
+    assert scored.max() - scored.min() <= 1
+
+
+def test_a_problem_that_the_budget_never_reached_is_still_in_the_record():
+    with ChatServer(solver) as server:
+        verdicts = crowdwise.solve(MANY, server.model(), tokens=300, max_tokens=30, record="r.csv")
+    answers = verdicts.to_polars()["answer"].to_list()
+    assert set(answers) == {"5", None}
+    assert crowdwise.combine("r.csv").to_polars()["answer"].to_list() == answers
+
+
+def test_a_chain_that_starts_like_a_refusal_may_still_answer():
+    with ChatServer(lambda call: "I can't factor it, so I guess. <answer>5</answer>") as server:
+        assert crowdwise.solve(PROBLEMS, server.model(), meta=0).values.tolist() == ["5", "5"]
+
+
+def test_a_chain_that_only_rambles_casts_no_vote():
+    with ChatServer(lambda call: "This is **hard** to say. " * 20) as server:
+        verdicts = crowdwise.solve(PROBLEMS, server.model(), samples=2, meta=0)
+    assert verdicts.values.tolist() == [None, None]
+
+
+def test_a_unanimous_vote_gets_no_warning_from_rounded_shares():
+    prediction = '{"5": 16.666, "5.0": 16.666, "five": 66.668}'
+    with ChatServer(lambda call: prediction if "JSON" in call.prompt else "5") as server:
+        assert not crowdwise.solve(PROBLEMS, server.model()).to_polars()["warning"].any()
 
 
 def test_search_and_routing_spend_only_on_the_suspect_problem():
@@ -169,6 +216,8 @@ def test_meta_prompts_share_the_problem_as_their_start():
         ('```json\n{"12": 70, "\\frac{1}{2}": "20%"}\n```', {"12": 0.7, r"\frac{1}{2}": 0.2}),
         ('{"A": 0.6, "B": 0.6}', {"A": 0.5, "B": 0.5}),
         ("- 12: 40%\n- -3: 60%", {"12": 0.4, "-3": 0.6}),
+        ("1,000: 60%\n2,000: 40%", {"1,000": 0.6, "2,000": 0.4}),
+        (r'{"2\u03c0": 100}', {"2π": 1}),
         ('{"answer": 100}', {}),
         ("The total: 720", {}),
     ],
@@ -183,6 +232,17 @@ def test_a_prefix_ends_at_a_step_and_never_shows_the_answer():
         "1. Halve 3.5 first.",
         "1. Halve 3.5 first. Then add two.",
     ]
+
+
+def test_an_answer_under_a_heading_is_kept_out_of_a_prefix():
+    assert cut_after("Add.\n\n**Final answer:** 4\n\nI hope this helps.", 0, 1) == "Add.\n\n"
+
+
+def test_a_beam_goes_on_until_the_answer_is_whole():
+    assert not states_an_answer("```python\nimport math")
+    assert not states_an_answer("So the answer is:")
+    assert not states_an_answer("<think>Perhaps the answer is 4.")
+    assert states_an_answer("```python\nimport math\n\nprint(math.pi)\n```")
 
 
 def test_the_whole_study_runs_on_any_model(data, capsys):

@@ -94,7 +94,7 @@ class Candidates:
 
 
 def surprise(votes: Array, total: Array | float, predicted: Floats, shrinkage: float) -> Floats:
-    predicted = np.maximum(predicted, FLOOR)
+    predicted = np.clip(predicted, FLOOR, 1)  # Rounded shares can add up to a little more.
     shrunk = (votes + shrinkage * predicted) / (total + shrinkage)
     found: Floats = np.round(np.log(shrunk / predicted), 12)
     return found

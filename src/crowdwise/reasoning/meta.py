@@ -28,10 +28,12 @@ _REQUEST = (
 )
 _PAIR = re.compile(
     r"""(?:"((?:[^"\\\n]|\\.){1,200})"|'([^'\n]{1,200})'"""
-    r"""|(?:^|(?<=[{,]))[ \t*•]*(?:- )?([^\n:{},"]{1,80}?))"""
+    r"""|(?:^|(?<=[{,]))[ \t*•]*(?:- )?((?:[^\n:{},"]|(?<=\d),(?=\d{3})){1,80}?))"""
     r"""\s*:\s*["']?(\d+(?:\.\d+)?|\.\d+)\s*(%?)["']?(?=[ \t]*(?:[,}]|$))""",
     re.MULTILINE,
 )
+# Not all of JSON's, which would read the start of \frac as a form feed.
+_ESCAPE = re.compile(r'\\([\\"])|\\u(?![dD][89a-fA-F])([0-9a-fA-F]{4})')
 _FIELD_NAMES = re.compile(r"(?i)(?:final[ _])?answers?|percent(?:age)?s?|share|probability|total")
 
 
@@ -64,8 +66,7 @@ def read_shares(reply: str) -> dict[str, float]:
     """Each predicted answer's share, from JSON or from lines such as `12: 40%`. Empty if none."""
     pairs = []
     for double, single, bare, number, percent in _PAIR.findall(reply[-4000:]):
-        # Not decoded as JSON, which would read the start of \frac as a form feed.
-        answer = final_answer((double or single or bare).replace("\\\\", "\\").replace('\\"', '"'))
+        answer = final_answer(_ESCAPE.sub(_unescaped, double or single or bare))
         if answer and not _FIELD_NAMES.fullmatch(answer):
             pairs.append((answer, float(number), bool(percent)))
     in_percent = any(percent or number > 1 for _, number, percent in pairs)
@@ -75,3 +76,7 @@ def read_shares(reply: str) -> dict[str, float]:
     if not 0.5 <= total <= 1.5:
         return {}
     return {answer: round(share / max(total, 1), 4) for answer, share in shares.items()}
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return escape[1] or chr(int(escape[2], 16))

@@ -82,11 +82,9 @@ def _branches(frontier: Sequence[Node], share: float) -> list[str]:
     return sorted(ranked, key=ranked.__getitem__)[:_BRANCHES]
 
 
-async def diversify(sampler: Sampler, work: Work, models: Sequence[Model], count: int) -> None:
-    """Chains that are made to begin in different ways."""
-    work.chains += arrived(
-        await together(
-            sampler.chain(work, *in_turn(models, n), _OPENINGS[n % len(_OPENINGS)], "diversified")
-            for n in range(count)
-        )
-    )
+async def diversified(
+    sampler: Sampler, work: Work, models: Sequence[Model], number: int
+) -> Entry | None:
+    """A chain that is made to begin in its own way."""
+    opening = _OPENINGS[number % len(_OPENINGS)]
+    return await sampler.chain(work, *in_turn(models, number), opening, "diversified")

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from crowdwise.core.errors import InputError, unknown_name
 from crowdwise.methods.text.stopping import votes_to_settle
+from crowdwise.models.messages import DEFAULT_MAX_TOKENS
 from crowdwise.models.model import Model
 from crowdwise.models.running import for_each
 from crowdwise.reasoning import baselines, search
@@ -19,8 +19,6 @@ from crowdwise.reasoning.work import Entry, Work
 
 BASELINES = ("beam", "prefix-consensus")
 _AT_ONCE = 256
-
-Job = TypeVar("Job")
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ class Solver:
     async def run(self) -> None:
         plan = self.plan
         if plan.baseline is not None:
-            await self._each_problem(self.problems, self._by_baseline)
+            await self._run_baseline()
         else:
             while await self._sample_a_round():
                 pass
@@ -64,28 +62,19 @@ class Solver:
         if plan.search:
             await self._search()
         if plan.scorer is not None and plan.baseline != "beam":
-            await self._each_problem(self.problems, self._score)
+            await self._score(plan.scorer)
 
     async def _sample_a_round(self) -> bool:
-        """The fewest chains that could settle each problem, every problem's first one first."""
+        """The fewest chains that could settle each problem."""
         wanted = {
             work: range(work.drawn, work.drawn + self._missing(work)) for work in self.problems
         }
-        jobs = sorted(
-            ((n, work) for work, ns in wanted.items() for n in ns), key=lambda job: job[0]
+        for work, numbers in wanted.items():
+            work.drawn = numbers.stop
+        await _evenly(
+            wanted, lambda work, n: self.sampler.chain(work, *in_turn(self.plan.models, n))
         )
-        found: dict[tuple[int, Work], Entry | None] = {}
-
-        async def sample(job: tuple[int, Work]) -> None:
-            found[job] = await self.sampler.chain(job[1], *in_turn(self.plan.models, job[0]))
-
-        try:
-            await _each(jobs, sample)
-        finally:  # An interrupted round keeps what it got.
-            for job in jobs:
-                job[1].drawn += 1
-                job[1].chains += filter(None, [found.get(job)])
-        return bool(jobs) and not self.sampler.is_spent
+        return any(wanted.values()) and not self.sampler.is_spent
 
     def _missing(self, work: Work) -> int:
         remaining, n_models = self.plan.samples - work.drawn, len(self.plan.models)
@@ -99,22 +88,15 @@ class Solver:
         """Not for programs, whose outputs nobody could foretell."""
         plan = self.plan
 
-        async def predict(work: Work, number: int) -> None:
+        async def predict(work: Work, number: int) -> Entry | None:
             condition = plan.conditions[number % len(plan.conditions)]
             model = plan.predictors[number // len(plan.conditions) % len(plan.predictors)]
             start = work.chains[number % len(work.chains)].text
             opening = (cut_after(start, 0, 1 / 3) or "") if condition == "prefix" else ""
-            entry = await self.sampler.prediction(work, model, number, condition, opening)
-            found[work, number] = entry
+            return await self.sampler.prediction(work, model, number, condition, opening)
 
-        found: dict[tuple[Work, int], Entry | None] = {}
         answered = [work for work in self.problems if work.tests is None and work.tally.answers]
-        jobs = [(work, number) for number in range(plan.meta) for work in answered]
-        try:
-            await _each(jobs, lambda job: predict(*job))
-        finally:
-            for job in jobs:
-                job[0].predictions += filter(None, [found.get(job)])
+        await _evenly(dict.fromkeys(answered, range(plan.meta)), predict)
 
     async def _search(self) -> None:
         """Search where the vote is split or suspect. The suspect also get the samples saved."""
@@ -128,7 +110,10 @@ class Solver:
             predictors = plan.predictors if plan.meta and work.tests is None else ()
             await search.search(sampler, work, plan.models, predictors)
 
-        await _each(suspect, lambda work: search.diversify(sampler, work, plan.models, extra))
+        await _evenly(
+            dict.fromkeys(suspect, range(extra)),
+            lambda work, n: search.diversified(sampler, work, plan.models, n),
+        )
         await self._each_problem([*suspect, *split], deepen)
 
     async def _each_problem(
@@ -138,18 +123,49 @@ class Solver:
         is_limited = self.sampler.client.budget.tokens is not None
         await for_each(problems, step, width=1 if is_limited else _AT_ONCE)
 
-    async def _by_baseline(self, work: Work) -> None:
-        plan = self.plan
-        if plan.baseline == "beam" and plan.scorer is not None:
-            await baselines.beam_search(self.sampler, work, plan.models, plan.samples, plan.scorer)
-        else:
-            await baselines.prefix_consensus(self.sampler, work, plan.models, plan.samples)
+    async def _run_baseline(self) -> None:
+        """Half a search gives no answer, so a tight budget narrows each one instead."""
+        plan, budget = self.plan, self.sampler.client.budget
+        widths: list[int] = []
 
-    async def _score(self, work: Work) -> None:
-        for chain in list(work.chains):
-            if chain.answer and self.plan.scorer is not None:
-                await score(self.plan.scorer, self.sampler, work, chain)
+        async def run(work: Work) -> None:
+            width = plan.samples
+            if budget.tokens is not None:
+                # One share is kept spare, since the last problem may cost more than the others.
+                sharers = len(self.problems) - len(widths) + 1
+                share = (budget.tokens - budget.spent_tokens) / sharers
+                longest = plan.models[0].max_tokens or DEFAULT_MAX_TOKENS
+                each = budget.spent_tokens / sum(widths) if budget.spent_tokens else longest
+                widths.append(width := max(min(int(share / each), width), 1))
+            if plan.baseline == "beam" and plan.scorer is not None:
+                await baselines.beam_search(self.sampler, work, plan.models, width, plan.scorer)
+            else:
+                await baselines.prefix_consensus(self.sampler, work, plan.models, width)
+
+        await self._each_problem(self.problems, run)
+
+    async def _score(self, scorer: Scorer) -> None:
+        """Every problem's first chain first."""
+        waiting = {work: [chain for chain in work.chains if chain.answer] for work in self.problems}
+        while problems := [work for work, chains in waiting.items() if chains]:
+            await self._each_problem(
+                problems, lambda work: score(scorer, self.sampler, work, waiting[work].pop(0))
+            )
 
 
-async def _each(jobs: Iterable[Job], work: Callable[[Job], Awaitable[None]]) -> None:
-    await for_each(jobs, work, width=_AT_ONCE)
+async def _evenly(
+    wanted: Mapping[Work, range], call: Callable[[Work, int], Awaitable[Entry | None]]
+) -> None:
+    """Make each problem's numbered calls, the lowest numbers first, and file what they bring."""
+    jobs = sorted(((work, n) for work, ns in wanted.items() for n in ns), key=lambda job: job[1])
+    found: dict[tuple[Work, int], Entry | None] = {}
+
+    async def make(job: tuple[Work, int]) -> None:
+        found[job] = await call(*job)
+
+    try:
+        await for_each(jobs, make, width=_AT_ONCE)
+    finally:  # An interrupted round keeps what it got.
+        for work, number in jobs:
+            if (entry := found.get((work, number))) is not None:
+                (work.chains if entry.shares is None else work.predictions).append(entry)

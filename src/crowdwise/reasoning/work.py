@@ -14,8 +14,10 @@ from crowdwise.core.arrays import Floats
 from crowdwise.equivalence import representatives, same_as
 from crowdwise.equivalence.programs import Behaviour, Tests
 from crowdwise.methods.candidates import SHRINKAGE, surprise
-from crowdwise.methods.text.surprising import CONSENSUS, STRENGTH
+from crowdwise.methods.text.surprising import STRENGTH
 from crowdwise.models.messages import Message
+
+_CONSENSUS = 0.5
 
 
 @dataclass(eq=False)
@@ -90,7 +92,7 @@ class Tally:
 
     @property
     def has_consensus(self) -> bool:
-        return bool(self.answers) and bool(self.votes[0] >= CONSENSUS * self.votes.sum())
+        return bool(self.answers) and bool(self.votes[0] >= _CONSENSUS * self.votes.sum())
 
     @property
     def is_suspect(self) -> bool:

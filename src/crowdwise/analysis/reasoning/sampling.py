@@ -92,4 +92,7 @@ def samples_used(chains: Chains) -> Ints:
     entries = np.flatnonzero(chains.is_chain)
     entries = entries[np.lexsort((chains.position[entries], chains.grid.row[entries]))]
     rows = np.split(chains.grid.value[entries], np.cumsum(chains.drawn)[:-1])
-    return np.array([votes_used([None if v < 0 else v for v in row.tolist()]) for row in rows])
+    # A row that was itself stopped early could have gone on as far as the longest.
+    most = int(chains.drawn.max())
+    votes = ([None if v < 0 else v for v in row.tolist()] for row in rows)
+    return np.minimum([votes_used(v + [None] * (most - len(v))) for v in votes], chains.drawn)

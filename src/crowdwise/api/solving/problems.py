@@ -6,6 +6,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,9 @@ def _texts(cell: Any, column: str, position: int) -> tuple[str, ...]:
 
 
 def recorded(survey: Survey, problems: Sequence[Work], *, ran_code: bool) -> Answers:
-    """A row for each chain and each meta-prediction."""
+    """A row for each chain and each meta-prediction, and a blank for a problem with neither."""
+    unasked = Entry(survey.models[0].alias, "sample", "", tokens=0, cost=0.0)
+    problems = [work if work.entries else replace(work, chains=[unasked]) for work in problems]
     rows = [row for row, work in enumerate(problems) for _ in work.entries]
     entries = [entry for work in problems for entry in work.entries]
     values = [value for work in problems for value in _values(work)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crowdwise.core.arrays import Bools, Floats, Ints
+from crowdwise.core.arrays import Floats, Ints
 from crowdwise.core.grid import BLANK, Grid
 from crowdwise.core.method import Known, Method, Settings
 from crowdwise.core.rule import Rule
@@ -15,7 +15,6 @@ from crowdwise.methods.candidates import SHRINKAGE, Candidates
 
 STRENGTH = 1.0
 STRENGTHS = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
-CONSENSUS = 0.5
 FEWEST_TO_TUNE = 20
 
 
@@ -72,14 +71,6 @@ def fit(grid: Grid, known: Known, settings: Settings) -> SurprisinglyPopular:
         replace(default, strength=s) for s in sorted(STRENGTHS, key=lambda s: abs(s - STRENGTH))
     ]
     return max(rules, key=lambda rule: int(right[found.winners(rule.values(found))].sum()))
-
-
-def suspect_consensus(found: Candidates) -> Bools:
-    """For each row, whether half agree on an answer and still fewer than were predicted to."""
-    is_suspect = (
-        found.winners(found.votes) & (found.frequency >= CONSENSUS) & (found.surprise() < 0)
-    )
-    return np.bincount(found.row[is_suspect], minlength=found.n_rows) > 0
 
 
 SURPRISINGLY_POPULAR = Method(
