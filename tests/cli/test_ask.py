@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 import crowdwise
-from tests.support.chat_server import HANG_UP, ChatServer, Raw, Say, error, unused_url
+from tests.support.chat_server import HANG_UP, ChatServer, Raw, Say, error, in_turn, unused_url
 from tests.support.panels import label_panel
 
 CHOICES = ("--choices", "yes,no")
@@ -275,3 +275,12 @@ def test_samples_of_one_model_stop_once_they_agree(cli):
             "run", "q.csv", "-m", server.model(), *CHOICES, "--samples", 20, "--max-loss", 0.3
         )
     assert (done.table["answer"].to_list(), len(server.calls)) == (["yes", "no", "yes"], 3 * 4)
+
+
+def test_samples_that_agree_in_other_spellings_stop_as_soon(cli):
+    Path("sum.csv").write_text("question\nWhat does it cost?\n")
+    spellings = in_turn(*(f"The answer is {x}" for x in ("$18", "18", "x = 18", "18.0") * 5))
+    with ChatServer(spellings) as server:
+        options = ("--kind", "text", "--samples", 20, "--max-loss", 0.3)
+        assert cli("run", "sum.csv", "-m", server.model(), *options).status == 0
+    assert len(server.calls) == 4

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crowdwise.core.arrays import Floats, ratio
+from crowdwise.core.arrays import Floats, mean_of_known, ratio
 from crowdwise.core.ballots import Ballots
 from crowdwise.methods.fitting import Fit
 from crowdwise.methods.problem import Problem
@@ -45,7 +45,7 @@ def estimate_reliability(
     estimates = ratio(np.bincount(cells.source, items * closeness, len(sources)), answered)
     weights = weight_shares(fitted)
     # A few lucky answers shouldn't top a crowd, so everyone starts with some average ones.
-    steadied = (estimates * answered + 5 * np.nanmean(estimates)) / (answered + 5)
+    steadied = (estimates * answered + 5 * mean_of_known(estimates)) / (answered + 5)
     return [
         Reliability(
             sources[j], float(weights[j]), float(estimates[j]), round(answered[j]), blanks[j]

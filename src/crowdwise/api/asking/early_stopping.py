@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 import numpy as np
@@ -18,8 +18,7 @@ from crowdwise.core.grid import BLANK, DenseGrid
 from crowdwise.core.kinds import Kind
 from crowdwise.core.labels import match_labels
 from crowdwise.core.wording import listed
-from crowdwise.equivalence import final_answer
-from crowdwise.equivalence.meaning import meaning_of
+from crowdwise.equivalence import final_answer, representatives
 from crowdwise.methods import cascade
 from crowdwise.methods.text.stopping import is_settled, level_for
 
@@ -81,11 +80,14 @@ async def _sample_until_settled(work: Fieldwork, *, level: float) -> None:
 
     async def sample(first: Cell) -> None:
         row, column, _ = first
-        votes: Counter[Hashable] = Counter()
+        votes: Counter[str] = Counter()
         for number in range(samples):
             if (vote := await work.ask((row, column, number))) is not None:
-                votes[meaning_of(final_answer(vote) or "") if isinstance(vote, str) else vote] += 1
-            leader, runner_up = sorted([*votes.values(), 0, 0], reverse=True)[:2]
+                votes[(final_answer(vote) or "") if isinstance(vote, str) else str(vote)] += 1
+            groups: Counter[str] = Counter()
+            for answer, group in representatives(votes).items():
+                groups[group] += votes[answer]
+            leader, runner_up = sorted([*groups.values(), 0, 0], reverse=True)[:2]
             if is_settled(leader, runner_up, samples - number - 1, level):
                 return
 
