@@ -25,7 +25,7 @@ test-live: install
 	$(BIN)/pytest -m live
 
 fuzz: install
-	FUZZ_EXAMPLES=5000 $(BIN)/pytest --numprocesses 2 tests/test_fuzz.py
+	FUZZ_MINUTES=3 $(BIN)/pytest --numprocesses 2 tests/test_fuzz.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -20,10 +20,7 @@ from crowdwise.reasoning.meta import read_shares
 from tests.equivalence.test_answers import PIECES
 from tests.files.test_forms import FORMS, SAMPLES
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 0))
-fuzzed = settings(
-    max_examples=EXAMPLES or 40, derandomize=not EXAMPLES, suppress_health_check=list(HealthCheck)
-)
+MINUTES = float(os.environ.get("FUZZ_MINUTES", 0))
 STORED = Path(__file__).parent / "stored"
 
 WORDS = [
@@ -66,6 +63,14 @@ values = st.recursive(
 )
 
 
+def fuzzed(a_minute):
+    """A few fixed examples, or about as many new ones as take `FUZZ_MINUTES`."""
+    examples = int(MINUTES * a_minute) or 40
+    return settings(
+        max_examples=examples, derandomize=not MINUTES, suppress_health_check=list(HealthCheck)
+    )
+
+
 def only_our_errors(path):
     with suppress(crowdwise.CrowdwiseError):
         verdicts = crowdwise.combine(path)
@@ -84,7 +89,7 @@ def with_one_part_replaced(document, draw):
     return changed
 
 
-@fuzzed
+@fuzzed(a_minute=3_000)
 @given(
     st.integers(1, 5).flatmap(
         lambda n: st.lists(st.lists(cells, min_size=n, max_size=n), max_size=6)
@@ -96,7 +101,7 @@ def test_made_up_tables(rows, separator):
     only_our_errors("table")
 
 
-@fuzzed
+@fuzzed(a_minute=2_000)
 @given(
     st.sampled_from(list(FORMS)),
     st.sampled_from(list(SAMPLES)),
@@ -111,7 +116,7 @@ def test_damaged_tables(form, kind, place, lost, inserted):
     only_our_errors("table")
 
 
-@fuzzed
+@fuzzed(a_minute=2_000)
 @given(choices=st.data())
 def test_damaged_logs(data, choices):
     logs = sorted(
@@ -128,7 +133,7 @@ def test_damaged_logs(data, choices):
     only_our_errors(path.name)
 
 
-@fuzzed
+@fuzzed(a_minute=10_000)
 @given(st.data())
 def test_damaged_combiners(choices):
     path = choices.draw(st.sampled_from(sorted(STORED.glob("*/combiners/*.json"))))
@@ -158,7 +163,7 @@ REPLY_PIECES = [
 ]
 
 
-@fuzzed
+@fuzzed(a_minute=30_000)
 @given(
     st.lists(st.sampled_from(REPLY_PIECES) | st.text(max_size=2), max_size=25).map("".join),
     st.sampled_from(Stop),
@@ -205,7 +210,7 @@ lines = st.builds(
 ) | st.sampled_from(["[models.a]", "[[models]]"])
 
 
-@fuzzed
+@fuzzed(a_minute=45_000)
 @given(st.lists(lines | st.text(max_size=4), max_size=5).map("\n".join))
 def test_panel_files(text):
     with suppress(crowdwise.CrowdwiseError):
