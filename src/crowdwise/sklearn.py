@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from crowdwise.api.combining import combine
-from crowdwise.core.arrays import Array, Floats
+from crowdwise.core.arrays import Array, Floats, normalised
 from crowdwise.core.errors import InputError, import_extra
 from crowdwise.core.kinds import Kind
-from crowdwise.core.labels import match_labels
 from crowdwise.core.verdicts import Verdicts
 
 if not TYPE_CHECKING:
@@ -25,7 +24,7 @@ __all__ = ["PanelClassifier", "PanelRegressor"]
 class _Panel(BaseEstimator):  # type: ignore[misc]
     def _fit(self, X: Any, y: Any, kind: Kind, **settings: Any) -> Verdicts:
         votes = validate_data(self, X, dtype=None, ensure_all_finite=False)
-        truth = False if y is None else np.asarray(y).ravel()
+        truth = False if y is None else np.ravel(y)
         verdicts = combine(
             votes,
             truth,
@@ -66,34 +65,38 @@ class PanelClassifier(ClassifierMixin, _Panel):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         verdicts = self._fit(X, y, Kind.LABEL)
-        labels = list(verdicts.answers.classes)
-        # scikit-learn compares by value, so a class keeps the spelling that it has in y.
-        given = (
-            []
-            if y is None
-            else [x for x in dict.fromkeys(np.ravel(y).tolist()) if x is not None and x == x]
-        )
-        for label, code in zip(given, match_labels(given, labels), strict=True):
-            if code >= 0:
-                labels[code] = label
-        self._order = np.argsort(np.array(labels))
-        self.classes_ = np.array(labels)[self._order]
+        answers = verdicts.answers
+        # Scorers expect just y's classes, as y spells them: a stray vote of "refused" isn't one.
+        labels = {} if answers.has_truth.all() else dict(enumerate(answers.classes))
+        if answers.truth is not None:
+            known = answers.has_truth
+            given = np.ravel(y)[known].tolist()
+            labels |= zip(answers.truth[known].astype(int).tolist(), given, strict=True)
+        order = np.argsort(spelled := np.array(list(labels.values())))
+        self.classes_, self._codes = spelled[order], np.array(list(labels))[order]
         decided = verdicts.chosen[verdicts.chosen >= 0]
         if not len(decided):
             raise InputError("No item got a label. Check that X holds the sources' answers.")
-        self._shares = np.bincount(decided, minlength=len(labels)) / len(decided)
+        self._shares = normalised(np.bincount(decided, minlength=len(answers.classes))[self._codes])
         return self
 
     def predict(self, X: Any) -> Array:
-        """An item that gets no verdict gets the commonest class, as an estimator must answer."""
-        chosen = self._predict(X).chosen
-        codes = np.where(chosen < 0, self._shares.argmax(), chosen)
-        labels: Array = self.classes_[np.argsort(self._order)[codes]]
+        """An item that gets no verdict gets the likeliest class, as an estimator must answer."""
+        verdicts = self._predict(X)
+        position = np.full(len(verdicts.answers.classes) + 1, -1)
+        position[self._codes] = np.arange(len(self._codes))
+        chosen = position[verdicts.chosen]
+        if (chosen < 0).any():
+            chosen = np.where(chosen < 0, self._probabilities(verdicts).argmax(axis=1), chosen)
+        labels: Array = self.classes_[chosen]
         return labels
 
     def predict_proba(self, X: Any) -> Floats:
-        found = np.asarray(self._predict(X).probabilities)
-        return np.where(np.isnan(found), self._shares, found)[:, self._order]
+        return self._probabilities(self._predict(X))
+
+    def _probabilities(self, verdicts: Verdicts) -> Floats:
+        found = np.asarray(verdicts.probabilities)[:, self._codes]
+        return normalised(np.where(np.isnan(found), self._shares, found))
 
 
 class PanelRegressor(RegressorMixin, _Panel):  # type: ignore[misc]

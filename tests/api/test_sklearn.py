@@ -34,3 +34,19 @@ def test_the_regressor_in_a_search():
 def test_truth_is_optional_and_an_unanswered_item_still_gets_a_class():
     fitted = PanelClassifier().fit([[1, 1, 0], [0, 0, 0], [1, 1, 1]])
     assert fitted.predict([[np.nan] * 3, [0, 0, 1]]).tolist() == [1, 0]
+
+
+def test_a_stray_vote_is_no_class_of_the_estimator():
+    votes, truth = label_panel()
+    votes = votes.astype(int).astype(object)
+    votes[:2] = "refused"
+    fitted = PanelClassifier().fit(votes, truth.astype(int))
+    assert fitted.classes_.tolist() == [0, 1]
+    assert set(fitted.predict(votes).tolist()) == {0, 1}
+    np.testing.assert_allclose(fitted.predict_proba(votes) @ [1, 1], 1)
+
+
+def test_truth_may_be_partly_pandas_na():
+    truth = pd.Series(["Cat", None], dtype="string")
+    fitted = PanelClassifier().fit([["cat", "cat"], ["dog", "dog"]], truth)
+    assert fitted.classes_.tolist() == ["Cat", "dog"]

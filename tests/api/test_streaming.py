@@ -66,6 +66,35 @@ def test_past_a_size_numbers_are_fitted_on_a_sample(cli, all_is_large, monkeypat
     np.testing.assert_allclose(pl.read_parquet("out.parquet")["answer"], expected, atol=0.1)
 
 
+def test_nan_is_no_truth_and_does_not_crowd_out_the_real(cli, all_is_large, monkeypatch):
+    monkeypatch.setattr(job, "LARGE", 0)
+    monkeypatch.setattr(job, "_FITTED_CELLS", 0)
+    monkeypatch.setattr(partitions, "_CELLS", 10**6)
+    votes, truth = label_panel(items=100_000)
+    truth[np.arange(100_000) % 1000 > 0] = np.nan
+    wide(votes).with_columns(truth=truth).write_parquet("in.parquet")
+    summary = cli("combine", "in.parquet", "-o", "out.parquet").err
+    assert "truth for 100." in summary
+    assert "on 100 true labels" in summary
+
+
+def test_the_guarantee_is_lost_without_a_fitted_source(cli, all_is_large):
+    crowdwise.combine(written(label_panel), max_error=0.2).combiner.save("c.json")
+    assert "accept" in cli("combine", "parts", "--using", "c.json").table["decision"]
+    lacking = cli("combine", "parts", "--using", "c.json", "--ignore", "m0")
+    assert set(lacking.table["decision"]) == {"review"}
+
+
+def test_truth_by_a_column_that_is_not_the_item(cli, all_is_large):
+    votes, truth = label_panel(items=3000)
+    table = wide(votes).drop("item").with_columns(review_id=np.arange(3000) + 1)
+    table.write_parquet("in.parquet")
+    pl.DataFrame({"review_id": table["review_id"], "truth": truth})[::10].write_csv("truth.csv")
+    cli("combine", "in.parquet", "--truth", "truth.csv", "-o", "out.parquet")
+    expected = crowdwise.combine(table, "truth.csv").to_polars()
+    assert_frame_equal(pl.read_parquet("out.parquet"), expected, abs_tol=1e-9)
+
+
 @pytest.fixture
 def cluster():
     """A real scheduler and two worker processes."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from crowdwise.analysis.reliability import weight_shares
 from crowdwise.api import saved
+from crowdwise.api.forecasts import with_market_if_fitted
 from crowdwise.api.preparing import prepared
 from crowdwise.api.summarising import saved_summary
 from crowdwise.core.answers import Answers
@@ -21,6 +22,7 @@ from crowdwise.core.storage import PathLike
 from crowdwise.core.verdicts import Verdicts
 from crowdwise.core.wording import counted, listed
 from crowdwise.files import read_answers
+from crowdwise.files.layout import unfitted_notices
 from crowdwise.methods.calibrated import Calibrated
 from crowdwise.methods.intervals import FEWEST_LABELS, disagreement_margins
 from crowdwise.methods.problem import numbers_of
@@ -53,10 +55,10 @@ class Combiner:
 
     def predict(self, answers: Any) -> Verdicts:
         """Combine new answers, each item on its own. Nothing is inferred or refitted."""
-        table = read_answers(answers, kind=self.kind, classes=self.classes)
-        table = self._aligned(prepared(table))
+        table = read_answers(answers, kind=self.kind, classes=self.classes, fitted=self.sources)
+        table = self._aligned(prepared(with_market_if_fitted(table, self.sources)))
         verdicts = self.apply(table, *numbers_of(table, self.scale))
-        if verdicts.accepted is not None and self._absent(table):
+        if verdicts.accepted is not None and self.absent_from(table):
             verdicts = replace(verdicts, accepted=np.zeros(len(table), dtype=bool))
         return replace(verdicts, compute_summary=saved_summary(verdicts, self.calibrated.fit))
 
@@ -114,7 +116,7 @@ class Combiner:
         accepted: Bools = confidence >= (np.inf if threshold is None else threshold)
         return accepted
 
-    def _absent(self, aligned: Answers) -> list[str]:
+    def absent_from(self, aligned: Answers) -> list[str]:
         """The sources with a say in the fit that answered nothing here."""
         silent = (aligned.grid.answered_by_source == 0) & (weight_shares(self.calibrated.fit) != 0)
         return [self.sources[column] for column in np.flatnonzero(silent)]
@@ -135,14 +137,11 @@ class Combiner:
     def _aligned(self, answers: Answers) -> Answers:
         """The answers in terms of the fitted sources and classes, with a notice of each change."""
         self.check_suits(answers)
-        fitted = set(self.sources)
-        new = [name for name in answers.sources if name not in fitted]
-        answers = answers.select(self.sources)
-        if new:
-            answers = answers.noting(f"Left out {listed(new)}: not among the fitted sources.")
+        unfitted = unfitted_notices(answers.sources, self.sources)
+        answers = answers.select(self.sources).noting(*unfitted)
         if self.kind is Kind.LABEL:
             answers = self._in_fitted_classes(answers)
-        if absent := self._absent(answers):
+        if absent := self.absent_from(answers):
             loss = ""
             if self.calibrated.max_error is not None:
                 loss = " The error guarantee doesn't hold, so every item is marked review."
@@ -157,10 +156,13 @@ class Combiner:
 
     def _in_fitted_classes(self, answers: Answers) -> Answers:
         if answers.classes == self.classes:
-            return answers
+            return replace(answers, classes=self.classes)  # True equals 1, but is spelled apart.
         new_code = match_labels(answers.classes, self.classes)
         grid, truth = answers.grid.recoded(new_code), answers.truth
-        if unknown := [answers.classes[code] for code in np.flatnonzero(new_code < 0)]:
+        strange = np.flatnonzero(new_code < 0)
+        if len(strange):
+            strange = np.intersect1d(strange, answers.grid.cells.value)
+        if unknown := [answers.classes[code] for code in strange]:
             if not grid.has_answer.any():
                 raise InputError(
                     f"The combiner knows the labels {listed(self.classes)}, and these answers are "
@@ -171,6 +173,11 @@ class Combiner:
             )
         if truth is not None:
             recoded = np.append(new_code, -1)[np.nan_to_num(truth, nan=-1).astype(np.intp)]
+            if unscored := int(np.count_nonzero((recoded < 0) & answers.has_truth)):
+                answers = answers.noting(
+                    f"The truth of {counted(unscored, 'item')} isn't among the fitted labels. "
+                    "The combiner gets those wrong, and the figures leave them out."
+                )
             truth = np.where(recoded < 0, np.nan, recoded)
         return replace(answers, grid=grid, classes=self.classes, truth=truth)
 

@@ -13,6 +13,7 @@ from crowdwise.api.preparing import prepared
 from crowdwise.api.summarising import fitted_summary
 from crowdwise.core.answers import Answers
 from crowdwise.core.errors import InputError
+from crowdwise.core.grid import Grid, LongGrid
 from crowdwise.core.kinds import Kind, Metric
 from crowdwise.core.verdicts import Verdicts
 from crowdwise.core.wording import listed
@@ -93,6 +94,10 @@ def _one_label_notice(verdicts: Verdicts, problem: Problem) -> list[str]:
     return ["Every item got the same label. To find rare ones, use --metric balanced-accuracy."]
 
 
+def _has_one_row_an_item(grid: Grid) -> bool:
+    return isinstance(grid, LongGrid) and 1 < len(grid.row) == grid.n_rows
+
+
 def _panel_notices(answers: Answers) -> list[str]:
     silent = answers.grid.answered_by_source == 0
     notices = []
@@ -101,4 +106,9 @@ def _panel_notices(answers: Answers) -> list[str]:
         notices.append(f"{names} never answered.")
     if len(silent) - silent.sum() == 1 and getattr(answers.grid, "sample", None) is None:
         notices.append("There is only one source, so there is nothing to combine it with.")
+    elif answers.prompt is None and _has_one_row_an_item(answers.grid):
+        notices.append(
+            "Each item has only one answer, so there is nothing to combine. Check that the right "
+            "column names the items (--item), and that the table is long (--layout)."
+        )
     return notices

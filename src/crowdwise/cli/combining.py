@@ -11,7 +11,7 @@ from typing import Any
 from crowdwise.api.combiner import Combiner, load
 from crowdwise.api.combining import combine
 from crowdwise.api.cutoffs import stated_cutoffs, with_panel_cutoffs
-from crowdwise.api.forecasts import with_market_if_fitted, with_market_source
+from crowdwise.api.forecasts import with_market_source
 from crowdwise.core.answers import Answers
 from crowdwise.core.errors import InputError
 from crowdwise.core.kinds import Kind, Metric
@@ -43,6 +43,7 @@ class Combining:
     cutoffs: Path | None = None
     with_market: bool = False
     panel: Path | None = None
+    encoding: str | None = None
 
     @cached_property
     def saved(self) -> Combiner | None:
@@ -105,7 +106,7 @@ class Combining:
     def check_ahead(self, unanswered: Answers) -> None:
         """Refuse now what would otherwise fail once the models had been paid."""
         self.check_kind(unanswered.kind)
-        table = with_truth(unanswered, self.truth_argument)
+        table = with_truth(unanswered, self.truth_argument, encoding=self.encoding)
         if self.saved is not None:
             self.saved.check_suits(table)
             return
@@ -116,14 +117,13 @@ class Combining:
             raise InputError(f"The method '{method.name}' needs truth. Add some, or use auto.")
 
     def verdicts(self, answers: Answers) -> Verdicts:
+        answers = with_truth(answers, self.truth_argument, encoding=self.encoding)
         self.check_kind(answers.kind)
         if self.saved is not None:
-            answers = with_market_if_fitted(answers, self.saved.sources)
-            return self.saved.predict(with_truth(answers, self.truth_argument))
+            return self.saved.predict(answers)
         is_forecast = answers.kind is Kind.PROBABILITY
         return combine(
             answers,
-            self.truth_argument,
             method=self.method or "auto",
             metric=self.metric,
             scale=self.scale,

@@ -42,6 +42,8 @@ class Answers:
     """A row for each item: the input's own columns as they were written, for `--keep`."""
     index: Any = None
     """The pandas index that the items came from."""
+    frame_rows: tuple[Any, pl.Series] | None = None
+    """Where a column named the items of a pandas frame: the frame's index, and that column."""
     scale: tuple[float, float] | None = None
     """The range that scores were asked on."""
     prompt: str | None = None

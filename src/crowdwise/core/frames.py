@@ -22,7 +22,9 @@ def decode(codes: Array, names: Sequence[Label]) -> pl.Series:
 
 def ids_to_numpy(ids: pl.Series) -> Array:
     """Values as they are, with None for a gap: Polars would turn whole numbers into floats."""
-    return np.array(ids.to_list(), dtype=object) if ids.null_count() else ids.to_numpy()
+    return (
+        np.array(ids.to_list(), dtype=object) if ids.null_count() else ids.to_numpy(writable=True)
+    )
 
 
 def to_pandas(frame: pl.DataFrame, index: Any = None) -> Any:

@@ -19,8 +19,12 @@ _ENOUGH = 8
 """With fewer cells than this, a source may differ from all the others by chance."""
 _ABOUT_THE_ANSWERS = re.compile(
     r"(?i)(.*[ _.])?(id|conf|confidence|tokens|latency|cost|seconds|timestamp|date|"
-    r"reason|rationale|explanation|notes?|comments?)|text|prompt|index|row"
+    r"reason|rationale|explanation|notes?|comments?)|text|prompt|index|row|temperature|seed|fold"
 )
+_ALSO_A_VARIANT = re.compile(r"(?i).+[ _.](cost|latency|reason|rationale|explanation)")
+"""Such as `gpt_with_rationale`, which is a source if it gives the others' labels."""
+_ABOUT_A_COLUMN = re.compile(r"(?i)(.+)[ _.](prob|proba|probability|logprob|score)")
+_BY_NAME = "going by its name"
 _SIDES = {"yes": "1", "true": "1", "1.0": "1", "no": "0", "false": "0", "0.0": "0"}
 
 
@@ -75,8 +79,10 @@ def bystanders(
 ) -> dict[str, str]:
     """The columns to set aside, each with the reason."""
     aside = {name: reason for name in columns if (reason := _on_its_own(name, columns[name]))}
+    if kind is None or not kind.is_numeric:
+        aside |= {name: _BY_NAME for name in columns if _is_about_class_numbers(name, columns)}
     if len(aside) == len(columns):
-        aside = {name: reason for name, reason in aside.items() if reason != "going by its name"}
+        aside = {name: reason for name, reason in aside.items() if reason != _BY_NAME}
     profiles = [_Profile.of(name, columns[name]) for name in columns if name not in aside]
     profiles = [profile for profile in profiles if profile.size]
     if not profiles:
@@ -86,6 +92,10 @@ def bystanders(
     for profile in profiles:
         if not panel.fits(profile) and (reason := _beside(profile, panel, kind)):
             aside[profile.name] = reason
+    for name in filter(_ALSO_A_VARIANT.fullmatch, list(aside)):
+        variant = _Profile.of(name, columns[name])
+        if not (variant.is_numeric or variant.is_prose) and panel.fits(variant):
+            del aside[name]
     if kind is not Kind.TEXT:
         aside |= dict.fromkeys(_far_off(panel), "numbers on quite another scale")
     return aside
@@ -115,8 +125,17 @@ def _on_its_own(name: str, column: Column) -> str | None:
     if names.is_unnamed(name):
         return "it has no name"
     if _ABOUT_THE_ANSWERS.fullmatch(name) or names.find_column([name], names.ITEM + names.TRUTH):
-        return "going by its name"
+        return _BY_NAME
     return None
+
+
+def _is_about_class_numbers(name: str, columns: dict[str, Column]) -> bool:
+    """Such as `gpt_prob` beside a column `gpt` of 0 and 1."""
+    about = _ABOUT_A_COLUMN.fullmatch(name)
+    if about is None or about[1] not in columns:
+        return False
+    labels = columns[about[1]].glance()
+    return bool(labels.is_number.any() and labels.is_whole and not labels.is_word.any())
 
 
 def _panel(profiles: list[_Profile], truth: _Profile | None, kind: Kind | None) -> _Family:

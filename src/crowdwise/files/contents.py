@@ -74,6 +74,10 @@ def damaged(name: str, error: BaseException) -> InputError:
     return InputError(f"{name} is damaged or cut short ({reason}). Save or download it again.")
 
 
+def not_a_table(name: str) -> InputError:
+    return InputError(f"{name} isn't a table. Save it as CSV, Excel, Parquet or JSON.")
+
+
 def gunzip(data: bytes, name: str) -> bytes:
     blocks, size = [], 0
     with unpacking(name), gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
@@ -146,6 +150,8 @@ def as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, tuple[
         try:
             data = data.decode(encoding).encode()
         except UnicodeError:
+            if notices and (b"\0" in data[:1024] or data.startswith(b"BZh")):
+                raise not_a_table(name) from None
             raise InputError(
                 f"{name} isn't text in {'UTF-8 or ' if notices else ''}{encoding}. "
                 "Name its encoding with --encoding, or save it as UTF-8."

@@ -98,7 +98,8 @@ def _long(
         raise InputError(
             f"{file} has a duplicate answer from {shown(whole.sources[grid.source[repeat]])} for "
             f"the item {shown(whole.ids[int(grid.row[repeat])])}: an earlier file has one too. "
-            "Leave one file out, or give the sources or the items different names."
+            "Leave one file out, give the sources or the items different names, or pass --ignore "
+            "if that isn't a source."
         )
     return replace(grid, sample=sample)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from crowdwise.core.errors import InputError, unknown_name
 from crowdwise.core.kinds import Kind
+from crowdwise.core.wording import listed
 from crowdwise.files import names
 from crowdwise.files.bystanders import bystanders, counts_rows, share_answers
 from crowdwise.files.column import Column, as_text
@@ -15,6 +16,7 @@ from crowdwise.files.names import find_column
 from crowdwise.files.table import Table, all_shown, shown
 
 _LIKE_TRUTH = ("label", "target", "expected", "reference", "actual", "outcome", "correct", "answer")
+_LIKE_OUTPUT = ("prediction", "pred", "response", "output")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Wishes:
     kind: Kind | None = None
     groups: Sequence[str] = ()
     own_truth: bool = True
+    fitted: Sequence[str] = ()
+    """A saved combiner's sources. Columns with these names are read whatever they look like."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,8 @@ def decide_layout(table: Table, wishes: Wishes) -> Layout:
     is_long = wishes.layout == "long" or table.is_log
     if not is_long and wishes.layout is None and source and value:
         names_columns = wishes.sources and all(find_column(free, [s]) for s in wishes.sources)
-        if is_long := not names_columns:
+        fitted_columns = set(free).intersection(wishes.fitted) - {source, value}
+        if is_long := not (names_columns or fitted_columns):
             _refuse_if_also_wide(table, item, source, value, free)
     if is_long:
         return _long(table, layout, free, source, value)
@@ -74,11 +79,11 @@ def find_item(table: Table, named: str | None, columns: Sequence[str]) -> str | 
         return table.column_named(named)
     index = None if table.index is None else table.index.name
     item = find_column(columns, names.ITEM) or (index if index in columns else None)
-    if item is None and columns and names.is_unnamed(columns[0]):
-        # An exported index holds the ids, unless it only counts the rows.
-        first = Column.of(table, columns[0])
-        if not counts_rows(first) and first.cells.is_unique().all() and not first.cells.has_nulls():
-            return columns[0]
+    if item is None and (exported := names.exported_index(columns)):
+        # It holds the ids, unless it only counts the rows.
+        ids = Column.of(table, exported)
+        if not counts_rows(ids) and ids.cells.is_unique().all() and not ids.cells.has_nulls():
+            return exported
     return item
 
 
@@ -109,16 +114,19 @@ def _long(
 ) -> Layout:
     sample = find_column(free, names.SAMPLE)
     item = layout.item or layout.facts.get("question") or find_column(free, ("text", "prompt"))
+    notices: tuple[str, ...] = ()
+    if item and source and value:
+        source = _source_among(table, item, source, free)
+        value, notices = _value_among(table, item, value, free)
     others = [column for column in free if column not in (item, source, value, sample)]
     spare = [c for c in others if not find_column([c], names.SIGNALS) and not names.is_unnamed(c)]
     roles = {"item": item, "source": source, "value": value}
     missing = [role for role, column in roles.items() if column is None]
-    notices: tuple[str, ...] = ()
     if missing and len(spare) == len(missing):
         roles |= dict(zip(missing, spare, strict=True))
         taken = ", ".join(f"{shown(roles[role])} as the {role}" for role in missing)
         notices = (f"{table.name}: read {taken}.",)
-    elif missing and not (missing == ["item"] and table.index is not None):
+    elif missing and not (missing == ["item"] and _index_names_items(table)):
         raise InputError(
             f"{table.name} is long, but has no {missing[0]} column among "
             f"{all_shown(table.frame.columns, 12)}. Rename the right one to '{missing[0]}'."
@@ -134,12 +142,49 @@ def _long(
     )
 
 
+def _index_names_items(table: Table) -> bool:
+    """One that never repeats only counts a long table's rows."""
+    return table.index is not None and not table.index.is_unique
+
+
+def _varies_within(table: Table, item: str, column: str) -> bool:
+    pairs = table.frame.select(item, column).drop_nulls()
+    return pairs.n_unique() > pairs[item].n_unique()
+
+
+def _source_among(table: Table, item: str, first: str, free: list[str]) -> str:
+    """Beside `model`, a column `source` may only say where each item came from."""
+    rivals = [c for c in free if c != first and find_column([c], names.SOURCE)]
+    if not rivals or _varies_within(table, item, first):
+        return first
+    return find_column((c for c in rivals if _varies_within(table, item, c)), names.SOURCE) or first
+
+
+def _value_among(
+    table: Table, item: str, first: str, free: list[str]
+) -> tuple[str, tuple[str, ...]]:
+    """Beside `output`, a column `label` or `answer` may hold the known answers."""
+    rivals = [c for c in free if find_column([c], _LIKE_OUTPUT)]
+    if not rivals or not find_column([first], _LIKE_TRUTH) or _varies_within(table, item, first):
+        return first, ()
+    if not (rival := next((c for c in rivals if _varies_within(table, item, c)), None)):
+        return first, ()
+    alike = share_answers(Column.of(table, first), Column.of(table, rival))
+    value = rival if alike else first
+    return value, (
+        f"{table.name}: read {shown(value)} as the answers. {shown(first)} is the same for all of "
+        "an item's sources: if it holds known answers, rename it 'truth'.",
+    )
+
+
 def _wide(table: Table, layout: Layout, free: list[str], wishes: Wishes) -> Layout:
     if wishes.sources is not None:
         chosen = (find_column([*free, *layout.facts.values()], [name]) for name in wishes.sources)
         return replace(layout, values=tuple(dict.fromkeys(filter(None, chosen))))
-    _check_has_header(table)
     columns = {name: Column.of(table, name) for name in free}
+    if fitted := tuple(name for name in wishes.fitted if name in columns):
+        return replace(layout, values=fitted, notices=unfitted_notices(free, fitted))
+    _check_has_header(table)
     truth = None if layout.truth is None else Column.of(table, layout.truth)
     aside = {} if table.is_matrix else bystanders(columns, truth, wishes.kind)
     values = tuple(name for name in free if name not in aside)
@@ -159,6 +204,12 @@ def _wide(table: Table, layout: Layout, free: list[str], wishes: Wishes) -> Layo
             "If it holds known answers, rename it 'truth'."
         )
     return replace(layout, values=values, notices=tuple(notices))
+
+
+def unfitted_notices(found: Sequence[str], fitted: Sequence[str]) -> tuple[str, ...]:
+    known = set(fitted)
+    others = [name for name in found if name not in known]
+    return (f"Left out {listed(others)}: not among the fitted sources.",) if others else ()
 
 
 def _check_has_header(table: Table) -> None:

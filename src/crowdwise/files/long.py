@@ -78,6 +78,7 @@ class LongSheet(Sheet):
             coding.classes,
             facts=read_facts(per_item, self.layout.facts),
             original=per_item.frame,
+            frame_rows=self.table.rows_named_by(self.layout.item),
         )
 
     def _other_columns(self, coding: Coding) -> tuple[list[pl.Series], dict[str, Array]]:
@@ -110,7 +111,8 @@ class LongSheet(Sheet):
                 f"{self.table.name}, row {self.table.row_number(repeat)} is a duplicate answer "
                 f"from {shown(sources[int(grid.source[repeat])])} for the item "
                 f"{shown(self.ids[int(grid.row[repeat])])}. Remove one, or if both count, give "
-                "them different numbers in a column called 'sample'."
+                "them different numbers in a column called 'sample'. If another column names the "
+                "items, pass it as --item."
             )
         return sample
 

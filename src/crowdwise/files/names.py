@@ -17,8 +17,8 @@ SOURCE = (
     *("source_id", "worker_id", "model_id", "model_name", "annotator_id", "rater_id"),
 )
 VALUE = (
-    *("value", "answer", "prediction", "label", "rating", "score", "probability", "forecast"),
-    *("vote", "annotation", "response", "output"),
+    *("value", "answer", "prediction", "pred", "label", "rating", "score", "probability"),
+    *("forecast", "vote", "annotation", "response", "output"),
 )
 TRUTH = ("truth", "ground_truth", "gold", "gold_label", "true_label", "y_true", "correct_answer")
 SAMPLE = ("sample", "epoch", "repeat")
@@ -28,6 +28,7 @@ SIGNALS = (
 )
 KNOWN = frozenset((*ITEM, *SOURCE, *VALUE, *TRUTH, *ITEM_FACTS, "cutoff"))
 
+_PARQUET_INDEX = "__index_level_0__"
 _UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")
 
 
@@ -50,6 +51,13 @@ def unnamed(position: int) -> str:
 
 def is_unnamed(name: str) -> bool:
     return _UNNAMED.fullmatch(name) is not None
+
+
+def exported_index(columns: Sequence[str]) -> str | None:
+    """pandas saves a nameless index first in CSV and Excel, and last in Parquet."""
+    if columns and is_unnamed(columns[0]):
+        return columns[0]
+    return _PARQUET_INDEX if _PARQUET_INDEX in columns else None
 
 
 def find_column(columns: Iterable[str], names: Sequence[str]) -> str | None:

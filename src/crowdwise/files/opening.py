@@ -87,11 +87,26 @@ def _of_object(data: Any) -> Table:
         return objects.table_of_polars(data.collect() if isinstance(data, pl.LazyFrame) else data)
     if objects.is_pandas(data, "DataFrame"):
         return objects.table_of_pandas(data)
+    if hasattr(data, "column_names") and hasattr(data, "__arrow_c_stream__"):
+        return objects.table_of_polars(pl.DataFrame(data))
     if isinstance(data, Mapping):
-        return records.table_of_json({str(key): _listed(data[key]) for key in data}, "The mapping")
+        return _of_mapping(data)
     if isinstance(data, list | tuple) and all(isinstance(row, dict) for row in data):
         return records.table_of_json(list(data), "The list")
     return objects.table_of_matrix(data)
+
+
+def _of_mapping(data: Mapping[Any, Any]) -> Table:
+    if any(objects.is_pandas(cells, "Series") for cells in data.values()):
+        return objects.table_of_series(data)
+    document = {str(key): _listed(data[key]) for key in data}
+    lengths = {len(cells) if isinstance(cells, list) else -1 for cells in document.values()}
+    if len(lengths) > 1 and -1 not in lengths:
+        raise InputError(
+            f"The mapping's columns have from {min(lengths):,} to {max(lengths):,} cells. "
+            "Make them equally long, with None for a blank."
+        )
+    return records.table_of_json(document, "The mapping")
 
 
 def _listed(cells: Any) -> Any:

@@ -19,12 +19,13 @@ from crowdwise.core.arrays import Ints
 from crowdwise.core.errors import InputError
 from crowdwise.core.kinds import Kind
 from crowdwise.core.labels import Label
+from crowdwise.core.wording import counted
 from crowdwise.files import names
 from crowdwise.files.coding import decide_coding
 from crowdwise.files.column import Column, as_text, factorise
 from crowdwise.files.inference import Sample, infer_kind
 from crowdwise.files.joining import joined
-from crowdwise.files.layout import Wishes, decide_layout
+from crowdwise.files.layout import Layout, Wishes, decide_layout
 from crowdwise.files.long import LongSheet
 from crowdwise.files.opening import open_tables
 from crowdwise.files.recorded import read_stamp
@@ -45,11 +46,13 @@ def read_answers(
     encoding: str | None = None,
     own_truth: bool = True,
     classes: Sequence[Label] = (),
+    fitted: Sequence[str] = (),
 ) -> Answers:
     """Read paths, a frame or an array; or narrow `Answers`, or read them as another kind.
 
     `groups` are more columns to keep in `facts`. `classes` are labels known beforehand, such as a
-    saved combiner's: they keep their spelling, and none of them is taken for a blank.
+    saved combiner's: they keep their spelling, and none of them is taken for a blank. `fitted`
+    are its sources.
     """
     wishes = Wishes(
         item=None if item is None else str(item),
@@ -59,6 +62,7 @@ def read_answers(
         kind=None if kind is None else Kind.parse(kind),
         groups=_names(groups),
         own_truth=own_truth,
+        fitted=fitted,
     )
     if isinstance(data, Answers):
         return _reread(data, wishes)
@@ -78,8 +82,8 @@ def _names(names: Iterable[str] | None) -> list[str]:
 def _sheets(tables: Sequence[Table], wishes: Wishes) -> list[Sheet]:
     sheets: list[Sheet] = []
     sources: list[str] = []
-    for table in _named_after_their_files(tables):
-        layout = decide_layout(table, wishes)
+    tables = _named_after_their_files(tables, wishes)
+    for table, layout in zip(tables, _layouts(tables, wishes), strict=True):
         if layout.source is None:
             sources += layout.values or table.frame.columns * (not sources)
             sheets.append(WideSheet(table, layout))
@@ -97,23 +101,47 @@ def _sheets(tables: Sequence[Table], wishes: Wishes) -> list[Sheet]:
     return sheets
 
 
+def _layouts(tables: Sequence[Table], wishes: Wishes) -> list[Layout]:
+    layouts = [decide_layout(table, wishes) for table in tables]
+    items = {layout.item for layout in layouts}
+    # Of a frame that was saved in parts, the first part's index looks like mere row numbers.
+    if None in items and items - {None} == {names.exported_index(t.frame.columns) for t in tables}:
+        return [
+            decide_layout(t, replace(wishes, item=names.exported_index(t.frame.columns)))
+            for t in tables
+        ]
+    return layouts
+
+
 def _called(tables: Sequence[Table]) -> str:
     return tables[0].name if len(tables) == 1 else "The input"
 
 
-def _named_after_their_files(tables: Sequence[Table]) -> list[Table]:
+def _named_after_their_files(tables: Sequence[Table], wishes: Wishes) -> list[Table]:
     """Of several files with a column such as `answer`, each is one source's."""
-    paths = [Path(table.name.removesuffix(".gz")).with_suffix("") for table in tables if tables[1:]]
+    if len(tables) == 1:
+        return list(tables)
+    paths = [Path(table.name.removesuffix(".gz")).with_suffix("") for table in tables]
     stems = [path.name for path in paths]
     if len(set(stems)) < len(stems):
         stems = [path.as_posix() for path in paths]
     named = list(tables)
-    for position, (table, stem) in enumerate(zip(tables, stems, strict=False)):
+    for position, (table, stem) in enumerate(zip(tables, stems, strict=True)):
         columns = table.frame.columns
-        value = names.find_column(columns, names.VALUE)
+        wanted = [column for column in columns if not names.find_column([column], wishes.ignore)]
+        value = names.find_column(wanted, names.VALUE)
         if value and stem not in columns and not names.find_column(columns, names.SOURCE):
             named[position] = replace(table, frame=table.frame.rename({value: stem}))
-    return named
+    return list(tables) if named != list(tables) and _are_batches(tables, wishes) else named
+
+
+def _are_batches(tables: Sequence[Table], wishes: Wishes) -> bool:
+    """Whether the files are parts of one table: the same columns, and no item in common."""
+    columns = tables[0].frame.columns
+    item = names.find_column(columns, names.ITEM if wishes.item is None else [wishes.item])
+    if item is None or any(set(table.frame.columns) != set(columns) for table in tables):
+        return False
+    return pl.concat([as_text(table.frame[item]) for table in tables]).is_unique().all()
 
 
 def _kept(sources: Sequence[str], wishes: Wishes) -> list[str]:
@@ -134,7 +162,8 @@ def _check_names(wishes: Wishes, sources: list[str], columns: list[str], place: 
     ):
         for name in wanted:
             if names.find_column(known, [name]) is None:
-                raise unknown_column(what, name, list(dict.fromkeys([*offered, *columns])), place)
+                others = [other for other in dict.fromkeys([*offered, *columns]) if other != name]
+                raise unknown_column(what, name, others, place)
 
 
 def _in_wished_order(answers: Answers, wishes: Wishes) -> Answers:
@@ -157,11 +186,24 @@ def _read(sheets: Sequence[Sheet], wishes: Wishes, classes: Sequence[Label]) -> 
     if len(parts) > 1:
         answers, rows = joined(_numbered_on(parts, sheets), [table.name for table in tables])
     notices = [notice for s in sheets for notice in (*s.table.notices, *s.layout.notices)]
+    notices += [notice for sheet in sheets for notice in _gap_notice(sheet)]
     answers = answers.noting(*notices, *assumptions, *coding.notices)
     for truth, row in zip(truths, rows, strict=True):
         if truth is not None:
             answers = attach_truth(answers, truth, row)
     return _checked(answers, _called(tables), may_be_blank=wishes.kind is not None)
+
+
+def _gap_notice(sheet: Sheet) -> list[str]:
+    """With no ids, a skipped row puts the results out of step with the file."""
+    table = sheet.table
+    spanned = table.row_number(table.frame.height - 1) - table.first_row + 1
+    if sheet.layout.item is not None or not (skipped := spanned - table.frame.height):
+        return []
+    return [
+        f"{table.name}: skipped {counted(skipped, 'row')} with no answers, so the items are "
+        "numbered without them. To keep such rows, add a column named 'item'."
+    ]
 
 
 def _sample(sheets: Sequence[Sheet]) -> Sample:

@@ -80,4 +80,5 @@ class WideSheet(Sheet):
             facts=read_facts(self.table, self.layout.facts),
             original=self.table.frame,
             index=self.table.index_beside(self.layout.item),
+            frame_rows=self.table.rows_named_by(self.layout.item),
         )

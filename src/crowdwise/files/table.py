@@ -67,6 +67,12 @@ class Table:
         is_default = type(self.index).__name__ == "RangeIndex" and self.index.name is None
         return None if is_default and item is not None else self.index
 
+    def rows_named_by(self, item: str | None) -> tuple[Any, pl.Series] | None:
+        """For `Answers.frame_rows`."""
+        if self.index is None or item in (None, self.index.name):
+            return None
+        return self.index, self.frame[str(item)]
+
     def noting(self, *notices: str) -> Table:
         return replace(self, notices=(*self.notices, *notices))
 

@@ -15,8 +15,7 @@ from crowdwise.core.errors import InputError
 from crowdwise.core.grid import DenseGrid, LongGrid
 from crowdwise.core.kinds import Kind
 from crowdwise.core.labels import Label, match_labels
-from crowdwise.core.wording import counted
-from crowdwise.files import limits, names
+from crowdwise.files import limits
 from crowdwise.files.classes import as_numbers, in_order, label_of_each
 from crowdwise.files.coding import (
     blank_spellings,
@@ -25,12 +24,9 @@ from crowdwise.files.coding import (
     words_among_numbers,
 )
 from crowdwise.files.column import Column, uses_decimal_comma
-from crowdwise.files.formats import objects
 from crowdwise.files.inference import Assumption, kind_for_fractional_truth
-from crowdwise.files.items import numbered, positions_in, truth_of_each
-from crowdwise.files.layout import find_item
-from crowdwise.files.opening import is_path, open_table
-from crowdwise.files.table import Table, all_shown, shown
+from crowdwise.files.table import all_shown, shown
+from crowdwise.files.truth_rows import truth_rows
 
 
 def with_truth(answers: Answers, truth: Any, *, encoding: str | None = None) -> Answers:
@@ -40,25 +36,26 @@ def with_truth(answers: Answers, truth: Any, *, encoding: str | None = None) -> 
     answers = _without_truth(answers)
     if truth is False:
         return answers
-    if (table := _keyed_table(truth, encoding)) is not None:
-        column, rows, notices = _aligned(table, answers)
-    else:
-        column, rows, notices = _by_position(truth, len(answers)), np.arange(len(answers)), ()
+    if isinstance(truth, Mapping) and not truth:
+        return answers
+    column, rows, notices = truth_rows(truth, answers, encoding)
     if _was_assumed_labels(answers) and not column.is_whole:
         kind = kind_for_fractional_truth(np.array(answers.classes, np.float64), [column])
         answers = as_kind(answers, kind)
         notices += (f"The truth has fractions, so the answers were read as {kind.plural}.",)
-    return attach_truth(answers.noting(*notices), column, rows)
+    answers = attach_truth(answers.noting(*notices), column, rows)
+    return _without_source_of_truth(answers, str(getattr(truth, "name", None)))
 
 
-def items_with_truth(truth: Any, answers: Answers) -> pl.Series:
-    """The ids in a table of truth, as it would be matched with these answers."""
-    table, item, _ = _truth_columns(open_table(truth), answers)
-    if item is None:
-        raise InputError(f"{table.name} needs an item column to go with a table this large.")
-    ids = table.frame[item].drop_nulls()
-    numbers = ids.cast(pl.String).cast(pl.Int64, strict=False)
-    return ids if numbers.has_nulls() or not answers.ids.dtype.is_integer() else numbers
+def _without_source_of_truth(answers: Answers, name: str) -> Answers:
+    """In `combine(frame, frame["y"])`, the column y must not also get a vote."""
+    if answers.truth is None or name not in answers.sources:
+        return answers
+    cells = answers.select([name]).grid.cells
+    if len(answers.sources) == 1 or not np.array_equal(cells.value, answers.truth[cells.row]):
+        return answers
+    others = [source for source in answers.sources if source != name]
+    return answers.select(others).noting(f"{shown(name)} is the truth, so it isn't a source.")
 
 
 def as_kind(answers: Answers, kind: Kind) -> Answers:
@@ -180,79 +177,3 @@ def _without_truth(answers: Answers) -> Answers:
 def _was_assumed_labels(answers: Answers) -> bool:
     assumed = any(isinstance(notice, Assumption) for notice in answers.notices)
     return assumed and answers.kind is Kind.LABEL and str not in set(map(type, answers.classes))
-
-
-def _keyed_table(truth: Any, encoding: str | None) -> Table | None:
-    """The truth as a table, unless it is only a row of values."""
-    if isinstance(truth, Mapping):
-        cells = {"item": list(truth), "truth": list(truth.values())}
-        columns = [objects.series_of(name, values) for name, values in cells.items()]
-    elif objects.is_pandas(truth, "Series"):
-        items = objects.series_of_index("item", truth.index)
-        columns = [items, objects.series_of_pandas("truth", truth)]
-    elif is_path(truth) or hasattr(truth, "columns"):
-        return open_table(truth, encoding)
-    else:
-        return None
-    return Table(pl.DataFrame(columns), "The truth")
-
-
-def _by_position(truth: Any, size: int) -> Column:
-    if isinstance(truth, pl.Series):
-        truth = truth.to_numpy()
-    values = np.asarray(truth) if hasattr(truth, "__array__") else np.array(truth, dtype=object)
-    if values.shape not in ((size,), (size, 1)):
-        raise InputError(
-            f"The truth has the shape {values.shape}, but there are {counted(size, 'item')}. Give "
-            "one value for each, with NaN where it is unknown, or a mapping from item to truth."
-        )
-    cells = objects.series_of_array("truth", values.ravel())
-    return Column(cells, lambda row: f"The truth at position {row}")
-
-
-def _aligned(table: Table, answers: Answers) -> tuple[Column, Ints, tuple[str, ...]]:
-    """The truth's cells, and the position of each one's item among the answers."""
-    table, item, truth = _truth_columns(table, answers)
-    column = Column.of(table, truth)
-    if item is None:
-        return _by_position(column.cells, len(answers)), np.arange(len(answers)), table.notices
-    row, ids = numbered(table, item, "item")
-    column = truth_of_each(column, row, ids)
-    rows = positions_in(answers.ids, ids)
-    notices = table.notices
-    if (unknown := (rows < 0) & column.spread(~column.is_missing, False)).any():
-        strangers = f"{counted(int(unknown.sum()), 'item')} ({all_shown(ids.filter(unknown), 3)})"
-        # Truth for every item and more is a larger set's. Otherwise the ids may be misspelled.
-        if np.count_nonzero(rows >= 0) < len(answers):
-            raise InputError(
-                f"{table.name} has truth for {strangers} that the answers don't have; theirs are "
-                f"{all_shown(answers.ids.head(3))} and so on. Correct the ids or remove those "
-                "rows, or name the answers' column of ids with --item."
-            )
-        notices += (f"{table.name}: left out the truth for {strangers} with no answers.",)
-    kept = np.flatnonzero(rows >= 0)
-    return column.take(kept), rows[kept], notices
-
-
-def _truth_columns(table: Table, answers: Answers) -> tuple[Table, str | None, str]:
-    columns = table.frame.columns
-    shared = [] if answers.original is None else answers.original.columns
-    item = find_item(table, None, columns)
-    rest = [column for column in columns if column != item and not names.is_unnamed(column)]
-    truth = names.find_column(rest, (*names.TRUTH, *names.VALUE, "target", "outcome"))
-    if truth is None and len(rest) == (1 if item or table.index is not None else 2):
-        truth = rest[-1] if item or table.index is not None or rest[0] in shared else None
-    if truth is None:
-        raise InputError(
-            f"{table.name} needs the columns 'item' and 'truth', but has {all_shown(columns)}. "
-            "Rename them, or add a first row that names them."
-        )
-    rest.remove(truth)
-    item = item or (rest[0] if len(rest) == 1 else names.find_column(rest, shared))
-    if item is None and table.index is not None:
-        item = "item"
-        frame = pl.DataFrame([objects.series_of_index(item, table.index), table.frame[truth]])
-        table = replace(table, frame=frame)
-    if item is None and rest:
-        raise InputError(f"{table.name} has no item column beside {shown(truth)}. Name it 'item'.")
-    return table, item, truth

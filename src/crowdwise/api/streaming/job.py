@@ -25,7 +25,7 @@ from crowdwise.files import names, read_answers
 from crowdwise.files.formats.objects import table_of_polars
 from crowdwise.files.layout import Wishes, decide_layout
 from crowdwise.files.partitions import Partition
-from crowdwise.files.truth import items_with_truth
+from crowdwise.files.truth_rows import items_with_truth
 
 LARGE = 1_000_000
 """Up to this many items, a fit sees every one of them."""
@@ -42,15 +42,7 @@ def reading_of(
     layout = decide_layout(table, wishes)
     if layout.source is not None:
         return None
-    sample = read_answers(
-        table,
-        item=wishes.item,
-        sources=wishes.sources,
-        ignore=wishes.ignore,
-        kind=wishes.kind,
-        layout="wide",
-        own_truth=wishes.own_truth,
-    )
+    sample = read_answers(table, **vars(wishes))
     if sample.kind is Kind.TEXT or (
         layout.item is None and names.find_column(table.frame.columns, [steps.ROW])
     ):
@@ -61,7 +53,7 @@ def reading_of(
         saved.classes if saved else (),
         layout.item,
         layout.truth,
-        None if truth is None else items_with_truth(truth, sample),
+        None if truth is None else items_with_truth(truth, sample, layout.item or steps.ROW),
         sum(part.size for part in partitions),
         len(partitions),
     )
@@ -94,21 +86,19 @@ def stream(
     verdicts = decide(replace(table, counts=counts, notices=tuple(notices)))
     combiner = verdicts.combiner
     assert isinstance(combiner, Combiner)
-    reading = replace(reading, classes=combiner.classes)
+    reading, applied = replace(reading, classes=combiner.classes), combiner
+    if combiner.absent_from(verdicts.answers):
+        applied = replace(combiner, calibrated=replace(combiner.calibrated, threshold=None))
     each = zip(partitions, digests, strict=True)
-    tasks = [(part, reading, combiner, writing, digest.answers) for part, digest in each]
+    tasks = [(part, reading, applied, writing, digest.answers) for part, digest in each]
     outcomes: list[Outcome] = results_of(workers, "combining", steps.predict, tasks)
     blanks = np.sum([outcome.blanks for outcome in outcomes], axis=0)
+    notices = []
     if reading.kind.is_numeric and most < n_items:
-        notices = [f"Fitted on an even sample of {len(rows):,} items."]
-    else:
-        notices = []
-    if (
-        n_truth := sum(digest.n_labelled for digest in digests)
-    ) > 1.1 * verdicts.answers.has_truth.sum():
-        notices.append(
-            f"Used the truth of {verdicts.answers.has_truth.sum():,} items, which is plenty."
-        )
+        notices.append(f"Any fit and figures rest on an even sample of {len(rows):,} items.")
+    n_truth, n_used = sum(digest.n_labelled for digest in digests), verdicts.answers.has_truth.sum()
+    if n_truth > 1.1 * n_used:
+        notices.append(f"Used the truth of {n_used:,} items, which is plenty.")
     notices += next((outcome.notices for outcome in outcomes if outcome.notices), ())
     totals = Totals(
         n_items, blanks, n_truth, sum(outcome.accepted for outcome in outcomes), notices

@@ -15,6 +15,7 @@ from crowdwise.core.ballots import Ballots
 from crowdwise.core.kinds import Kind
 from crowdwise.core.labels import Label
 from crowdwise.files import beside_original, read_answers, write_table
+from crowdwise.files.column import Column
 from crowdwise.files.formats.objects import table_of_polars
 from crowdwise.files.items import id_keys
 from crowdwise.files.partitions import Partition
@@ -34,7 +35,7 @@ class Reading:
     item: str | None
     truth: str | None
     truth_ids: pl.Series | None
-    """The items that a separate file has truth for."""
+    """The items that a separate file has truth for, named as the column that holds them."""
     n_items: int
     n_partitions: int
 
@@ -65,15 +66,17 @@ class Reading:
 
     def is_labelled(self, frame: pl.DataFrame) -> Bools:
         if self.truth_ids is not None:
-            ids, known = frame[self.item or ROW], self.truth_ids
+            ids, known = frame[self.truth_ids.name], self.truth_ids
             if not (ids.dtype.is_integer() and known.dtype.is_integer()):
                 ids, known = id_keys(ids), id_keys(known)
             return ids.is_in(known.implode()).to_numpy()
-        return (
-            np.zeros(len(frame), bool)
-            if self.truth is None
-            else frame[self.truth].is_not_null().to_numpy()
-        )
+        if self.truth is None:
+            return np.zeros(len(frame), bool)
+        cells = frame[self.truth]
+        if cells.dtype.is_numeric():
+            return cells.is_not_nan().fill_null(False).to_numpy()
+        column = Column(cells, str)
+        return column.spread(~column.is_missing, False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -61,6 +61,7 @@ def command(
         layout,
         combining.stated_kind,
         own_truth=combining.truth_argument is None,
+        fitted=combining.saved.sources if combining.saved else (),
     )
     if combine_in_parts(answers, wishes, combining, cluster):
         return

@@ -15,17 +15,21 @@ import polars as pl
 
 from crowdwise.core.errors import InputError
 from crowdwise.files import limits, names
+from crowdwise.files.contents import not_a_table
 from crowdwise.files.formats.header import HEAD, below_header, header_position
 from crowdwise.files.formulas import unguarded
 from crowdwise.files.table import Table
 
 _SEPARATORS = "\t;,|"
 _DECLARED_SEPARATOR = re.compile(rb'"?sep=([ -!#-~\t])"?[,;\t]*\r?\n', re.IGNORECASE)
+_MARKDOWN_RULE = re.compile(rb"(\s*+\|[^\n]*+\n)(?:\| *:?-+:? *)++\|? *\r?\n")
 
 
 def read_delimited(data: bytes, name: str) -> Table:
     if b"\0" in data[:1024].partition(b"\n")[0]:
-        raise InputError(f"{name} isn't a table. Save it as CSV, Excel, Parquet or JSON.")
+        raise not_a_table(name)
+    if markdown := _MARKDOWN_RULE.match(data):
+        data = markdown[1] + data[markdown.end() :]
     if b"\r" in data and data.count(b"\n", 0, 1 << 16) == 0:
         data = data.replace(b"\r", b"\n")
     if declared := _DECLARED_SEPARATOR.match(data):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -97,8 +97,27 @@ def table_of_pandas(data: Any) -> Table:
     return Table(pl.DataFrame(columns), _FRAME, index=index)
 
 
+def table_of_series(columns: Mapping[Any, Any]) -> Table:
+    """pandas Series, matched by their indexes."""
+    try:
+        frame = sys.modules["pandas"].DataFrame(dict(columns))
+    except ValueError as error:
+        raise InputError(
+            f"The mapping's Series can't be matched by their indexes ({error}). "
+            "Give each item one row in each."
+        ) from error
+    return table_of_pandas(frame)
+
+
 def series_of_index(name: str, index: Any) -> pl.Series:
     return series_of_pandas(name, index.map(_joined) if index.nlevels > 1 else index)
+
+
+def series_of_keys(name: str, keys: Sequence[Any]) -> pl.Series:
+    """A mapping's keys, spelled as they would be in a pandas index."""
+    if all(isinstance(key, datetime.datetime) and key.tzinfo is None for key in keys):
+        return series_of_array(name, np.array(keys, "datetime64[us]"))
+    return series_of(name, [_joined(key) if isinstance(key, tuple) else key for key in keys])
 
 
 def _joined(label: Any) -> str:
