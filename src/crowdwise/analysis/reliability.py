@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crowdwise.core.arrays import Floats, mean_of_known, ratio
+from crowdwise.core.arrays import Array, Floats, mean_of_known, ratio
 from crowdwise.core.ballots import Ballots
+from crowdwise.core.grid import Grid
 from crowdwise.methods.fitting import Fit
 from crowdwise.methods.problem import Problem
 
@@ -33,16 +34,10 @@ def estimate_reliability(
     problem: Problem, fitted: Fit, sources: Sequence[str], blanks: Sequence[int]
 ) -> list[Reliability]:
     """Every source, the most reliable first."""
-    cells, chosen = problem.grid.cells, fitted.predict(problem.data).chosen
-    items = cells.share
-    if isinstance(problem.data, Ballots):
-        items = items * problem.data.count[cells.row]
-    if problem.kind.is_numeric:
-        closeness = np.abs(cells.value - chosen[cells.row])
-    else:
-        closeness = cells.value == chosen[cells.row]
-    answered = np.bincount(cells.source, items, len(sources))
-    estimates = ratio(np.bincount(cells.source, items * closeness, len(sources)), answered)
+    answered, closeness = np.sum(
+        [_totals(block, fitted) for block in problem.data.blocks()], axis=0
+    )
+    estimates = ratio(closeness, answered)
     weights = weight_shares(fitted)
     # A few lucky answers shouldn't top a crowd, so everyone starts with some average ones.
     steadied = (estimates * answered + 5 * mean_of_known(estimates)) / (answered + 5)
@@ -52,3 +47,14 @@ def estimate_reliability(
         )
         for j in np.argsort(steadied if problem.kind.is_numeric else -steadied, kind="stable")
     ]
+
+
+def _totals(data: Ballots | Grid, fitted: Fit) -> list[Array]:
+    """For each source: the items that it answered, and the sum of its closeness to the panel."""
+    cells, chosen = data.cells, fitted.predict(data).chosen
+    items = cells.share * data.count[cells.row] if isinstance(data, Ballots) else cells.share
+    if fitted.kind.is_numeric:
+        closeness = np.abs(cells.value - chosen[cells.row])
+    else:
+        closeness = cells.value == chosen[cells.row]
+    return [np.bincount(cells.source, each, data.n_sources) for each in (items, items * closeness)]

@@ -6,6 +6,7 @@ the patterns, so their cost doesn't grow with the table.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -19,6 +20,8 @@ from crowdwise.core.grid import Cells, DenseGrid, Grid, LongGrid
 _DENSE_ENTRIES = 1_000_000
 # Up to this many possible patterns, counting them in a table beats sorting.
 _COUNTABLE_PATTERNS = 1 << 22
+# The most probabilities, or answers of a panel, that are worked on at once.
+_BLOCK = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +62,15 @@ class Ballots:
 
     def select(self, sources: Ints) -> Ballots:
         return Ballots(self.grid.select(sources), self.n_classes, self.count)
+
+    def blocks(self) -> Iterator[Ballots]:
+        """The rows in pieces, so that many classes or sources fit in memory."""
+        width = max(self.n_classes, self.n_sources if isinstance(self.grid, DenseGrid) else 1)
+        step = max(_BLOCK // width, 1)
+        if self.n_rows <= step:
+            yield self
+        else:
+            yield from (self.take(slice(i, i + step)) for i in range(0, self.n_rows, step))
 
     def thinned(self, most: int) -> Ballots:
         """At most this many rows: if there are more, an evenly spaced sample of the items."""
@@ -152,6 +164,11 @@ class Ballots:
     @cached_property
     def label_totals(self) -> Floats:
         """How many votes each class got over all items."""
+        if isinstance(self.grid, DenseGrid):
+            size = self.n_classes + 1
+            columns = self.grid.values.T
+            by_source = [np.bincount(c.astype(np.intp) + 1, self.count, size) for c in columns]
+            return np.asarray(np.sum(by_source, axis=0), np.float64)[1:]
         cells = self.cells
         totals = np.bincount(cells.value, cells.share * self.count[cells.row], self.n_classes)
         return totals.astype(np.float64, copy=False)

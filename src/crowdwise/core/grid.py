@@ -8,7 +8,7 @@ Code written against `Grid` works on both.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -17,6 +17,7 @@ import numpy as np
 from crowdwise.core.arrays import Array, Bools, Floats, Ints, code_type, ratio
 
 BLANK = -1
+_BLOCK = 200_000
 
 
 def is_answer(values: Array) -> Bools:
@@ -112,6 +113,10 @@ class Grid(ABC):
         weights = np.ones(self.n_sources) if weights is None else weights
         return ratio(self.row_sums(weights), self.row_weights(weights))
 
+    def blocks(self) -> Iterator[Grid]:
+        """The rows in pieces, since work on a whole matrix takes many times its memory."""
+        yield self
+
     def recoded(self, new_code: Ints) -> Grid:
         """Class code c becomes `new_code[c]`, which may be -1."""
         lookup = np.append(new_code, BLANK).astype(code_type(int(new_code.max(initial=0)) + 1))
@@ -149,6 +154,13 @@ class DenseGrid(Grid):
 
     def take(self, rows: Ints | slice) -> DenseGrid:
         return DenseGrid(self.values[rows])
+
+    def blocks(self) -> Iterator[DenseGrid]:
+        step = max(_BLOCK // max(self.n_sources, 1), 1)
+        if self.n_rows <= step:
+            yield self
+        else:
+            yield from (self.take(slice(i, i + step)) for i in range(0, self.n_rows, step))
 
     def select(self, sources: Ints) -> DenseGrid:
         values = self.values[:, sources]

@@ -17,8 +17,6 @@ from crowdwise.core.rule import Rule, choose
 from crowdwise.methods.problem import Problem
 from crowdwise.methods.validation import Trial
 
-# Labels are predicted in blocks of this many probabilities, so that many classes fit in memory.
-_BLOCK = 4_000_000
 _LARGEST_TABLE = 100_000_000
 
 
@@ -56,14 +54,15 @@ class Fit:
         if isinstance(data, Grid):
             numbers = np.where(data.has_answer, self.rule.predict(data), np.nan)
             return Predictions(self.clipped(numbers))
-        step = max(_BLOCK // data.n_classes, 1)
-        if data.n_rows <= step:
-            return self._label(data)
-        starts = range(0, data.n_rows, step)
-        return Predictions.joined([self._label(data.take(slice(i, i + step))) for i in starts])
+        return Predictions.joined([self._label(block) for block in data.blocks()])
 
     def probabilities(self, ballots: Ballots) -> Floats:
-        return np.where(ballots.grid.has_answer[:, None], self.rule.predict(ballots), np.nan)
+        return np.concatenate(
+            [
+                np.where(block.grid.has_answer[:, None], self.rule.predict(block), np.nan)
+                for block in ballots.blocks()
+            ]
+        )
 
     def clipped(self, numbers: Floats) -> Floats:
         return numbers if self.settings.scale is None else np.clip(numbers, *self.settings.scale)

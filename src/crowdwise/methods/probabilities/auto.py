@@ -35,7 +35,6 @@ _PULL_SPREADS = (0.3, 3.0)
 _MOST_ROWS = 100_000
 _MOST_TILTS = 300
 _MOST_FEATURE_CELLS = 5_000_000
-_BLOCK = 200_000
 # So that an item answered only by distrusted sources still gets their pool.
 _LEAST_TRUST = 1e-9
 
@@ -51,10 +50,9 @@ class CalibratedPool(Rule[Grid], tag="calibrated-pool"):
     meta_weighting: float = 0.0
 
     def predict(self, data: Grid) -> Floats:
-        step = max(_BLOCK // data.n_sources, 1)
-        if isinstance(data, DenseGrid) and data.n_rows > step:
-            starts = range(0, data.n_rows, step)
-            return np.concatenate([self.predict(data.take(slice(i, i + step))) for i in starts])
+        return np.concatenate([self._predict(block) for block in data.blocks()])
+
+    def _predict(self, data: Grid) -> Floats:
         log_odds = log_odds_of(data)
         pool, panel = _pooled(data, log_odds, self.trust)
         combined = self.shift + self.slope * pool
@@ -92,13 +90,14 @@ def _pooled(forecasts: Grid, log_odds: Grid, trust: Floats) -> tuple[Floats, Flo
 
 
 def fit(grid: Grid, known: Known, settings: Settings) -> CalibratedPool:
-    is_long_panel = isinstance(grid, DenseGrid) and grid.n_rows > _MOST_ROWS
-    trust = trust_by_agreement(grid.take(_sample(grid.n_rows)) if is_long_panel else grid)
+    most = max(min(_MOST_ROWS, _MOST_FEATURE_CELLS // grid.n_sources), 1000)
+    is_long_panel = isinstance(grid, DenseGrid) and grid.n_rows > most
+    trust = trust_by_agreement(grid.take(_sample(grid.n_rows, most)) if is_long_panel else grid)
     pulls = _SURVEY_PULLS if is_survey(grid) else (0.0, 0.0)
     untaught = CalibratedPool(trust, np.zeros(grid.n_sources), 1.0, 0.0, 0, *pulls)
     if not len(known):
         return untaught
-    known = known.take(_sample(len(known)))
+    known = known.take(_sample(len(known), _MOST_ROWS))
     resolved = grid.take(known.rows)
     tilted = _busiest(resolved)
     features = _features(resolved, trust, tilted)
@@ -117,10 +116,10 @@ def fit(grid: Grid, known: Known, settings: Settings) -> CalibratedPool:
     return CalibratedPool(trust, tilt, slope, shift, len(known), pivot, meta_weighting)
 
 
-def _sample(n_rows: int) -> Ints:
-    if n_rows <= _MOST_ROWS:
+def _sample(n_rows: int, most: int) -> Ints:
+    if n_rows <= most:
         return np.arange(n_rows)
-    return np.sort(np.random.default_rng(0).choice(n_rows, _MOST_ROWS, replace=False))
+    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))
 
 
 def _busiest(resolved: Grid) -> Ints:

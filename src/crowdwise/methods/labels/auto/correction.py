@@ -12,7 +12,7 @@ import numpy as np
 
 from crowdwise.core.arrays import Bools, Floats, normalised, softmax
 from crowdwise.core.ballots import Ballots
-from crowdwise.methods.labels.auto.rule import Evidence, unanimous_label
+from crowdwise.methods.labels.auto.rule import Evidence, evidence, unanimous_label
 from crowdwise.methods.minimise import minimise
 
 # Prior standard deviations: of the temperature, as a factor, and of the rest in log-odds.
@@ -57,10 +57,8 @@ class _Regression:
         belief = softmax(self.scores + self.start.bias)
         variance = self.items * belief * (1 - belief)
         # Steps are measured in posterior standard deviations, which makes the problem well scaled.
-        unit = {
-            block: 1 / np.sqrt(self._total(block, variance, power=2) + spread**-2)
-            for block, spread in spreads.items()
-        }
+        curvature = self._totals(variance, power=2)
+        unit = {block: (curvature[block] + spread**-2) ** -0.5 for block, spread in spreads.items()}
         ends = np.cumsum([step.size for step in unit.values()])
 
         def changes(steps: Floats) -> dict[str, Floats]:
@@ -71,11 +69,11 @@ class _Regression:
             change = changes(steps)
             belief = self._belief(change)
             loss = -float((self.truth * np.log(belief + 1e-300)).sum())
-            excess, gradient = self.items * belief - self.truth, []
+            slope, gradient = self._totals(self.items * belief - self.truth), []
             for block, moved in change.items():
                 pull = moved / spreads[block] ** 2
                 loss += float((pull * moved).sum()) / 2
-                gradient.append((unit[block] * (self._total(block, excess) + pull)).ravel())
+                gradient.append((unit[block] * (slope[block] + pull)).ravel())
             return loss, np.concatenate(gradient)
 
         return self._rule(changes(minimise(loss_and_gradient, np.zeros(ends[-1]), tolerance=5e-3)))
@@ -91,19 +89,18 @@ class _Regression:
 
     def _belief(self, change: dict[str, Floats]) -> Floats:
         scores = self.scores * (1 + change["temperature"]) + self.start.bias + change["bias"]
-        scores += self.labelled.tally(change["weights"])
-        if "table" in change:
-            scores += self.labelled.sum_by_row(change["table"])
-        return softmax(scores)
+        return softmax(scores + evidence(self.labelled, change["weights"], change.get("table")))
 
-    def _total(self, block: str, mass: Floats, power: int = 1) -> Floats:
-        """For each entry of a block, the sum of `mass` × its feature to that power."""
-        if block == "temperature":
-            return np.array([(mass * self.scores**power).sum()])
-        if block == "bias":
-            return np.asarray(mass.sum(axis=0))
-        labelled = self.labelled
-        return labelled.agreement(mass) if block == "weights" else labelled.sum_by_answer(mass)
+    def _totals(self, mass: Floats, power: int = 1) -> dict[str, Floats]:
+        """For each entry of each block, the sum of `mass` × its feature to that power."""
+        totals = {
+            "temperature": np.array([(mass * self.scores**power).sum()]),
+            "bias": mass.sum(axis=0),
+        }
+        if self.start.table is None:
+            return totals | {"weights": self.labelled.agreement(mass)}
+        table = self.labelled.sum_by_answer(mass)
+        return totals | {"weights": np.einsum("skk->s", table), "table": table}
 
 
 def _unanimity_holds(labelled: Ballots, truth: Floats) -> Bools:

@@ -28,8 +28,7 @@ class Evidence(Rule[Ballots], tag="auto-evidence"):
 
     def scores(self, ballots: Ballots) -> Floats:
         """The sources' evidence for each class, without the bias."""
-        tally = ballots.tally(self.weights)
-        return tally if self.table is None else tally + ballots.sum_by_row(self.table)
+        return evidence(ballots, self.weights, self.table)
 
     def predict(self, data: Ballots) -> Floats:
         scores = self.scores(data) + self.bias
@@ -60,6 +59,13 @@ class Evidence(Rule[Ballots], tag="auto-evidence"):
         size = np.bincount(group)[group]
         table = None if self.table is None else self.table[group] / size[:, None, None]
         return replace(self, weights=self.weights[group] / size, table=table)
+
+
+def evidence(ballots: Ballots, weights: Floats, table: Floats | None) -> Floats:
+    if table is None:
+        return ballots.tally(weights)
+    # On the tables' diagonals, the weights need no pass over the answers of their own.
+    return ballots.sum_by_row(table + weights[:, None, None] * np.eye(ballots.n_classes))
 
 
 def unanimous_label(ballots: Ballots) -> Ints:
