@@ -2,16 +2,17 @@
 
     python -m benchmarks.crowd_kit [METHOD...]
 
-crowd-kit runs at its defaults, and crowdwise's methods keep the same caps on rounds. A run of
-crowd-kit that passes the time limit is stopped, and its ratio is then a lower bound.
+crowd-kit runs at its defaults, and crowdwise's methods keep the same caps on rounds. All of it
+takes about half an hour, nearly all in crowd-kit's MACE and GLAD.
 """
 
 from __future__ import annotations
 
-import multiprocessing
 import sys
 import time
 import warnings
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,6 @@ PEERS = {
     "mace": "MACE",
     "glad": "GLAD",
 }
-SECONDS = 15
 
 
 def long_frame(answers: crowdwise.Answers) -> pd.DataFrame:
@@ -37,69 +37,50 @@ def long_frame(answers: crowdwise.Answers) -> pd.DataFrame:
     return pd.DataFrame(table.to_dict(as_series=False))
 
 
-def theirs(method: str, frame: pd.DataFrame) -> tuple[float, pd.Series]:
-    warnings.simplefilter("ignore")
-    started = time.process_time()
-    labels = getattr(aggregation, PEERS[method])().fit_predict(frame)
-    return time.process_time() - started, labels
+def truth_of(answers: crowdwise.Answers) -> pd.Series:
+    known = answers.has_truth
+    labels = np.array(answers.classes)[answers.truth[known].astype(int)]
+    return pd.Series(labels, index=answers.ids.filter(known).to_list())
 
 
-def _timed_in_child(method: str, frame: pd.DataFrame, pipe) -> None:
-    import resource
-
-    resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS))
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    pipe.send(theirs(method, frame))
+def theirs(method: str, frame: pd.DataFrame) -> pd.Series:
+    return getattr(aggregation, PEERS[method])().fit_predict(frame)
 
 
-def theirs_within_limit(method: str, frame: pd.DataFrame) -> tuple[float, pd.Series | None]:
-    ours_end, child_end = multiprocessing.Pipe(duplex=False)
-    child = multiprocessing.get_context("fork").Process(
-        target=_timed_in_child, args=(method, frame, child_end)
-    )
-    child.start()
-    child_end.close()
-    try:
-        return ours_end.recv()
-    except EOFError:
-        child.join()
-        if child.exitcode >= 0:
-            raise
-        return SECONDS, None
+def ours(method: str, frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    verdicts = crowdwise.combine(frame, method=method, kind="label")
+    return verdicts.values, verdicts.items
 
 
-def ours(method: str, frame: pd.DataFrame) -> tuple[float, pd.Series]:
-    """The median of five runs, since one takes only milliseconds."""
-    seconds = []
-    for _ in range(5):
+def timed(run: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    """The median of seven runs, or of as many as start within three seconds."""
+    seconds: list[float] = []
+    while len(seconds) < 7 and sum(seconds) < 3:
         started = time.process_time()
-        verdicts = crowdwise.combine(frame, method=method, kind="label")
-        items, values = verdicts.items, verdicts.values
+        result = run(*arguments)
         seconds.append(time.process_time() - started)
-    return float(np.median(seconds)), pd.Series(values, index=items)
+    return float(np.median(seconds)), result
 
 
 def row(method: str, suite: str) -> list[object]:
-    totals, agreement, stopped = np.zeros(2), [], 0
+    totals, shares = np.zeros(2), []
     for answers in data.tables(suite).values():
         if method != "kos" or len(answers.classes) == 2:
             frame = long_frame(answers)
-            (fast, mine), (slow, other) = ours(method, frame), theirs_within_limit(method, frame)
+            (fast, mine), (slow, other) = (timed(run, method, frame) for run in (ours, theirs))
+            mine = pd.Series(*mine)
             totals += slow, fast
-            stopped += other is None
-            agreement += [] if other is None else [(other.reindex(mine.index) == mine).mean()]
-    bound = "over " if stopped else ""
-    figures = f"{bound}{totals[0]:.2f}", f"{totals[1]:.3f}", f"{bound}{totals[0] / totals[1]:.0f}×"
-    return [
-        f"`{suite}`",
-        f"`{method}`",
-        *figures,
-        f"{np.mean(agreement):.1%}" if agreement else "–",
-    ]
+            truth, other = truth_of(answers), other.reindex(mine.index)
+            right = [(labels.reindex(truth.index) == truth).mean() for labels in (other, mine)]
+            shares.append([(other == mine).mean(), *right])
+    figures = f"{totals[0]:.2f}", f"{totals[1]:.3f}", f"{totals[0] / totals[1]:,.1f}×"
+    same, *right = (f"{share:.1%}" for share in np.mean(shares, axis=0))
+    return [f"`{suite}`", f"`{method}`", *figures, same, " and ".join(right)]
 
 
 if __name__ == "__main__":
-    headers = ["all of", "method", "crowd-kit, s", "crowdwise, s", "ratio", "same answers"]
+    warnings.simplefilter("ignore")
+    headers = ["all of", "method", "crowd-kit, s", "crowdwise, s", "ratio", "same answers", "right"]
     data.print_table(
         headers, (row(m, s) for s in ("helm", "crowds") for m in sys.argv[1:] or PEERS)
     )

@@ -13,7 +13,7 @@ import polars as pl
 from crowdwise.core.answers import Answers
 from crowdwise.core.arrays import Array, Bools, Floats
 from crowdwise.core.errors import InputError
-from crowdwise.core.frames import decode, ids_to_numpy, to_pandas
+from crowdwise.core.frames import decode, to_pandas
 from crowdwise.core.kinds import Kind
 from crowdwise.core.labels import Label
 from crowdwise.core.storage import PathLike
@@ -67,7 +67,12 @@ class Verdicts:
     @cached_property
     def values(self) -> Array:
         """Labels (None where there is no answer), scores, or probabilities of yes (NaN)."""
-        return self.chosen if self.answers.kind.is_numeric else ids_to_numpy(self._answer_column())
+        if self.answers.kind.is_numeric:
+            return self.chosen
+        names = pl.Series(self.answers.classes, strict=False)
+        if (self.chosen < 0).any():
+            return np.array([*names, None], dtype=object)[self.chosen]
+        return names.to_numpy()[self.chosen]
 
     @cached_property
     def probabilities(self) -> Floats | None:

@@ -29,6 +29,12 @@ def stripped(text: pl.Series) -> pl.Series:
     return text.str.strip_chars(_PADDING)
 
 
+def is_stripped(text: pl.Series) -> bool:
+    """Looking for padding anywhere is far quicker than stripping, and ids seldom have any."""
+    whole = text.str.join("").item()
+    return not any(mark in whole for mark in _PADDING) or stripped(text).equals(text)
+
+
 def as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.Binary:
         return cells.bin.encode("hex")
@@ -54,7 +60,8 @@ def factorise(cells: pl.Series) -> tuple[Array, pl.Series]:
         if coded is None or coded.null_count() > cells.null_count():
             distinct = cells.unique().drop_nulls()
             coded = cells.cast(pl.Enum(distinct))
-        return coded.to_physical().fill_null(len(distinct)).to_numpy(), distinct
+        coded = coded.to_physical()
+        return (coded.fill_null(len(distinct)) if coded.has_nulls() else coded).to_numpy(), distinct
     if cells.dtype.is_float():
         cells = cells.fill_nan(None)
         small = cells.cast(pl.Int16, strict=False)
@@ -83,7 +90,7 @@ def _small_range(cells: pl.Series) -> tuple[Array, pl.Series] | None:
     """Whole numbers that lie close together are counted, which is quicker than hashing them."""
     if cells.null_count() == len(cells):
         return None
-    known = cells.drop_nulls().to_numpy()
+    known = (cells.drop_nulls() if cells.has_nulls() else cells).to_numpy()
     low, high = int(known.min()), int(known.max())
     if not -64 < low <= high < 64:
         return None
@@ -118,7 +125,7 @@ def _positions(cells: pl.Series, distinct: pl.Series) -> Array:
 def _spread_sample(cells: pl.Series) -> pl.Series:
     if len(cells) <= GLANCE:
         return cells
-    return cells[np.linspace(0, len(cells) - 1, GLANCE, dtype=np.intp)]
+    return cells[np.linspace(0, len(cells) - 1, GLANCE, dtype=np.uint32)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import polars as pl
 from crowdwise.core.arrays import Array, Ints
 from crowdwise.core.errors import InputError
 from crowdwise.core.labels import label_key
-from crowdwise.files.column import Column, as_text, factorise, stripped
+from crowdwise.files.column import GLANCE, Column, as_text, factorise, is_stripped
 from crowdwise.files.formats.objects import series_of_index
 from crowdwise.files.opening import is_text
 from crowdwise.files.table import Table, shown
@@ -25,10 +25,7 @@ def _tidied(cells: pl.Series) -> pl.Series:
 
 
 def _is_tidy(cells: pl.Series) -> bool:
-    if cells.dtype != pl.String:
-        return False
-    lengths = stripped(cells).str.len_bytes().to_numpy()
-    return bool(lengths.all() and lengths.sum() == cells.str.len_bytes().sum())
+    return cells.dtype == pl.String and not (cells == "").any() and is_stripped(cells)
 
 
 def row_ids(table: Table, column: str | None, advice: str = "") -> pl.Series:
@@ -82,7 +79,11 @@ def numbered(table: Table, column: str, what: str) -> tuple[Ints, pl.Series]:
 def first_rows(codes: Ints, size: int) -> Ints:
     """Where each code first occurs."""
     first = np.full(size, len(codes))
-    np.minimum.at(first, codes, np.arange(len(codes)))
+    # A panel's sources have all appeared within the first few rows.
+    for stop in (min(GLANCE, len(codes)), len(codes)):
+        np.minimum.at(first, codes[:stop], np.arange(stop))
+        if first.max(initial=0) < len(codes):
+            break
     return first
 
 

@@ -91,7 +91,7 @@ def _refuse_if_also_wide(
     table: Table, item: str | None, source: str, value: str, free: list[str]
 ) -> None:
     frame = table.frame
-    if item is not None and not frame[item].head(1000).is_unique().all():
+    if item is not None and (head := frame[item].head(1000)).n_unique() < len(head):
         return
     if find_column(free, ["crowdwise_format"]):
         return

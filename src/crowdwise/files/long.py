@@ -73,7 +73,7 @@ class LongSheet(Sheet):
         return Answers(
             coding.kind,
             self.ids,
-            tuple(as_text(sources)),
+            tuple(sources if sources.dtype == pl.String else as_text(sources)),
             grid,
             coding.classes,
             facts=read_facts(per_item, self.layout.facts),

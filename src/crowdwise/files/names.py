@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from crowdwise.core.answers import ITEM_FACTS
 
@@ -32,6 +33,7 @@ _PARQUET_INDEX = "__index_level_0__"
 _UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """The form shared by `Asked on`, `asked-on`, `AskedOn` and `asked_on`."""
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFC", name)).casefold()

@@ -74,7 +74,7 @@ def _checked(table: Table) -> Table:
     if table.frame.is_empty():
         raise InputError(f"{table.name} has no rows of data. It needs at least one.")
     for column in table.frame:
-        if column.dtype == pl.String:
+        if column.dtype == pl.String and column.estimated_size() > limits.CELL_LENGTH.most:
             longest: Any = column.str.len_bytes().max()
             limits.CELL_LENGTH.check(longest or 0, f"{table.name}, column {shown(column.name)}")
     return table

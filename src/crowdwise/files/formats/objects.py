@@ -87,7 +87,8 @@ def series_of_pandas(name: str, cells: Any) -> pl.Series:
 
 def table_of_pandas(data: Any) -> Table:
     header = column_names([_joined(column) for column in data.columns], _FRAME)
-    columns = [series_of_pandas(name, data.iloc[:, i]) for i, name in enumerate(header)]
+    named = zip(header, data.items(), strict=True)
+    columns = [series_of_pandas(name, cells) for name, (_, cells) in named]
     index = data.index
     levels = [str(level) for level in index.names if level is not None and level not in header]
     if index.nlevels > 1 and names.find_column(levels, names.SOURCE):
