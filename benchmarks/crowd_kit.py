@@ -3,7 +3,7 @@
     python -m benchmarks.crowd_kit [METHOD...]
 
 crowd-kit runs at its defaults, and crowdwise's methods keep the same caps on rounds. All of it
-takes about half an hour, nearly all in crowd-kit's MACE and GLAD.
+takes about twenty minutes, nearly all in crowd-kit's MACE and GLAD.
 """
 
 from __future__ import annotations
@@ -73,7 +73,8 @@ def row(method: str, suite: str) -> list[object]:
             truth, other = truth_of(answers), other.reindex(mine.index)
             right = [(labels.reindex(truth.index) == truth).mean() for labels in (other, mine)]
             shares.append([(other == mine).mean(), *right])
-    figures = f"{totals[0]:.2f}", f"{totals[1]:.3f}", f"{totals[0] / totals[1]:,.1f}×"
+    ratio = totals[0] / totals[1]
+    figures = f"{totals[0]:.2f}", f"{totals[1]:.3f}", f"{ratio:,.{int(ratio < 10)}f}×"
     same, *right = (f"{share:.1%}" for share in np.mean(shares, axis=0))
     return [f"`{suite}`", f"`{method}`", *figures, same, " and ".join(right)]
 
