@@ -220,3 +220,21 @@ def test_free_form_answers_are_solved():
         reply = asked(url, "Half of one?")
     assert reply.choices[0].message.content.startswith("Since it halves")
     assert [vote["answer"] for vote in reply.crowdwise["votes"]] == ["0.5"] * 4
+
+
+@pytest.mark.parametrize(
+    ("make", "settings", "rows"),
+    [
+        (label_panel, {"max_error": 0.03}, [[1, 1, 1, 1, 1], [1, 0, 0, 1, 0]]),
+        (score_panel, {}, [[4, 5, 6, 7, 8]]),
+    ],
+)
+def test_decisions_and_intervals_are_those_of_the_saved_combiner(upstream, make, settings, rows):
+    combiner = crowdwise.combine(wide(*make(items=2000)), **settings).combiner
+    combiner.save("c.json")
+    expected = combiner.predict(wide(np.array(rows, float))).to_polars().drop("item").to_dicts()
+    models = [part for name in MEMBERS for part in ("-m", upstream.model(name))]
+    with serving(*models, "--using", "c.json") as (url, _):
+        for row, verdict in zip(rows, expected, strict=True):
+            served = asked(url, " ".join(map(str, row))).crowdwise
+            assert {name: served[name] for name in verdict} == pytest.approx(verdict)

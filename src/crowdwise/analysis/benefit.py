@@ -18,7 +18,7 @@ from crowdwise.core.kinds import Kind, Metric
 from crowdwise.core.method import Known, Method
 from crowdwise.core.scoring import item_scores, item_weights
 from crowdwise.core.wording import counted, listed
-from crowdwise.methods.fitting import Fit, fit, out_of_sample, scored_truth
+from crowdwise.methods.fitting import Fit, fit, out_of_sample, scored_items, scored_truth
 from crowdwise.methods.problem import Problem
 from crowdwise.methods.registry import plain_method
 from crowdwise.methods.validation import Trial, cross_validation, forward_trials
@@ -66,7 +66,7 @@ class Benefit:
 
     @property
     def items(self) -> Ints:
-        return np.concatenate([np.asarray(trial.scoring.items) for trial in self.trials])
+        return scored_items(self.trials)
 
     @property
     def units(self) -> Ints | None:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 from crowdwise.analysis.charts import Axis
+from crowdwise.analysis.comparison import Lead
 from crowdwise.analysis.uncertainty import Estimate
 from crowdwise.core.kinds import Metric
 
@@ -65,6 +67,22 @@ def estimate(found: Estimate, written: Callable[[float], str] = number) -> str:
     """A figure with its interval: '0.83 (0.81 to 0.85)'."""
     interval = "" if math.isnan(found.low) else f" ({span(found.low, found.high, written)})"
     return written(found.value) + interval
+
+
+def figure_span(metric: Metric, low: float, high: float) -> str:
+    return span(low, high, partial(figure, metric))
+
+
+def lead_span(metric: Metric, lead: Lead) -> str:
+    return span(lead.low, lead.high, partial(difference, metric))
+
+
+LEAD_HEADERS = ("lead", "95% interval", "sign p", "Wilcoxon p", "permutation p")
+
+
+def lead_cells(metric: Metric, lead: Lead) -> list[str]:
+    chances = lead.sign_p, lead.wilcoxon_p, lead.permutation_p
+    return [difference(metric, lead.lead), lead_span(metric, lead), *map(p_value, chances)]
 
 
 def metric_axis(metric: Metric) -> Axis:

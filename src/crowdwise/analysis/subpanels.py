@@ -12,7 +12,7 @@ from crowdwise.analysis.baselines import no_model
 from crowdwise.core.arrays import Array, Floats, Ints
 from crowdwise.core.method import Known, Method
 from crowdwise.core.scoring import item_scores, item_weights
-from crowdwise.methods.fitting import fit, scored_truth
+from crowdwise.methods.fitting import fit, scored_items, scored_truth
 from crowdwise.methods.problem import Problem
 from crowdwise.methods.validation import Trial, cross_validation
 
@@ -108,8 +108,7 @@ def choosing_and_scoring(problem: Problem) -> Trial:
         return Trial(problem.known, problem.held_out)
     known = problem.known if len(problem.known) else problem.held_out
     if (trials := cross_validation(known, problem.settings.seed)) and known.days is not None:
-        scored = np.concatenate([np.asarray(trial.scoring.items) for trial in trials])
-        later = np.isin(np.asarray(known.items), scored)
+        later = np.isin(np.asarray(known.items), scored_items(trials))
         if not later.all():
             earlier = ~later
             if known.clusters is not None:

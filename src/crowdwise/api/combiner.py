@@ -24,7 +24,7 @@ from crowdwise.core.wording import counted, listed
 from crowdwise.files import read_answers
 from crowdwise.files.layout import unfitted_notices
 from crowdwise.methods.calibrated import Calibrated
-from crowdwise.methods.intervals import FEWEST_LABELS, disagreement_margins
+from crowdwise.methods.intervals import FEWEST_LABELS
 from crowdwise.methods.problem import numbers_of
 
 
@@ -83,8 +83,7 @@ class Combiner:
         notices = [*answers.notices, *_unanswered_notice(answers)]
         verdicts = Verdicts(answers, self, predicted.chosen[row_of_item])
         if self.kind is Kind.SCORE:
-            margins = disagreement_margins(data) if margin is None else margin
-            low, high = (fit.clipped(verdicts.chosen + side * margins) for side in (-1, 1))
+            low, high = self.calibrated.interval(data, verdicts.chosen)
             verdicts = replace(verdicts, low=low, high=high)
             if margin is None:
                 notices.append(
@@ -92,7 +91,7 @@ class Combiner:
                     f"interval takes truth for at least {FEWEST_LABELS} items."
                 )
         if predicted.confidence is not None:
-            accepted = self._accepted(predicted.confidence)
+            accepted = self.calibrated.accepted(predicted.confidence)
             verdicts = replace(
                 verdicts,
                 confidence=predicted.confidence[row_of_item],
@@ -108,13 +107,6 @@ class Combiner:
                 verdicts, compute_probabilities=lambda: fit.probabilities(data)[row_of_item]
             )
         return replace(verdicts, notices=tuple(notices))
-
-    def _accepted(self, confidence: Any) -> Bools | None:
-        if self.calibrated.max_error is None:
-            return None
-        threshold = self.calibrated.threshold
-        accepted: Bools = confidence >= (np.inf if threshold is None else threshold)
-        return accepted
 
     def absent_from(self, aligned: Answers) -> list[str]:
         """The sources with a say in the fit that answered nothing here."""

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from crowdwise.core.arrays import Floats, Ints, normalised
-from crowdwise.core.grid import Cells, DenseGrid, Grid, LongGrid
+from crowdwise.core.grid import Cells, DenseGrid, Grid, LongGrid, in_blocks
 
 # Below this many entries a dense product beats a sparse one plus the import of scipy.sparse.
 _DENSE_ENTRIES = 1_000_000
@@ -66,11 +66,7 @@ class Ballots:
     def blocks(self) -> Iterator[Ballots]:
         """The rows in pieces, so that many classes or sources fit in memory."""
         width = max(self.n_classes, self.n_sources if isinstance(self.grid, DenseGrid) else 1)
-        step = max(_BLOCK // width, 1)
-        if self.n_rows <= step:
-            yield self
-        else:
-            yield from (self.take(slice(i, i + step)) for i in range(0, self.n_rows, step))
+        return in_blocks(self, _BLOCK // width)
 
     def thinned(self, most: int) -> Ballots:
         """At most this many rows: if there are more, an evenly spaced sample of the items."""

@@ -11,6 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from crowdwise.core.arrays import Array, Bools, Floats, Ints, code_type, ratio
 
 BLANK = -1
 _BLOCK = 200_000
+
+Rows = TypeVar("Rows", bound=Any)
+"""A grid, or ballots."""
 
 
 def is_answer(values: Array) -> Bools:
@@ -156,11 +160,7 @@ class DenseGrid(Grid):
         return DenseGrid(self.values[rows])
 
     def blocks(self) -> Iterator[DenseGrid]:
-        step = max(_BLOCK // max(self.n_sources, 1), 1)
-        if self.n_rows <= step:
-            yield self
-        else:
-            yield from (self.take(slice(i, i + step)) for i in range(0, self.n_rows, step))
+        return in_blocks(self, _BLOCK // max(self.n_sources, 1))
 
     def select(self, sources: Ints) -> DenseGrid:
         values = self.values[:, sources]
@@ -315,3 +315,12 @@ class LongGrid(Grid):
             # A prediction of the others' answers is no abstention.
             blank &= np.isnan(meta) if meta.dtype.kind == "f" else ~meta.astype(bool)
         return np.bincount(self.source[blank], minlength=self.n_sources)
+
+
+def in_blocks(table: Rows, size: int) -> Iterator[Rows]:
+    """`size` rows at a time. A table that fits is itself its one block, with what it has cached."""
+    size = max(size, 1)
+    if table.n_rows <= size:
+        yield table
+    else:
+        yield from (table.take(slice(i, i + size)) for i in range(0, table.n_rows, size))

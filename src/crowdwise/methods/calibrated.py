@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from crowdwise.core.arrays import Bools, Floats
 from crowdwise.core.errors import InputError
+from crowdwise.core.grid import Grid
 from crowdwise.core.kinds import Kind
 from crowdwise.core.method import Method
 from crowdwise.core.wording import counted
 from crowdwise.methods import acceptance
 from crowdwise.methods.fitting import Fit, fit
-from crowdwise.methods.intervals import conformal_margin
+from crowdwise.methods.intervals import conformal_margin, disagreement_margins
 from crowdwise.methods.problem import Problem
 
 
@@ -27,6 +29,17 @@ class Calibrated:
     max_error: float | None = None
     threshold: float | None = None
     """The confidence from which an answer is accepted; None where no threshold was safe."""
+
+    def accepted(self, confidence: Floats) -> Bools | None:
+        """None unless an error rate was asked for."""
+        if self.max_error is None:
+            return None
+        return np.asarray(confidence >= (np.inf if self.threshold is None else self.threshold))
+
+    def interval(self, scores: Grid, chosen: Floats) -> tuple[Floats, Floats]:
+        """With no calibrated margin, it shows how far the sources disagree."""
+        margins = disagreement_margins(scores) if self.margin is None else self.margin
+        return self.fit.clipped(chosen - margins), self.fit.clipped(chosen + margins)
 
 
 def calibrate(

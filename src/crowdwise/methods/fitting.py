@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from crowdwise.core.arrays import Array, Bools, Floats
+from crowdwise.core.arrays import Array, Bools, Floats, Ints
 from crowdwise.core.ballots import Ballots
 from crowdwise.core.errors import InputError
 from crowdwise.core.grid import BLANK, Grid, LongGrid
@@ -130,3 +130,8 @@ def out_of_sample(problem: Problem, method: Method[Any], trials: list[Trial]) ->
 def scored_truth(trials: list[Trial]) -> Floats:
     """The truth that lines up with `out_of_sample`."""
     return np.concatenate([trial.scoring.values for trial in trials])
+
+
+def scored_items(trials: list[Trial]) -> Ints:
+    """The items that line up with `out_of_sample`."""
+    return np.concatenate([np.asarray(trial.scoring.items) for trial in trials])

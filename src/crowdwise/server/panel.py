@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -19,7 +18,6 @@ from crowdwise.core.grid import BLANK, DenseGrid
 from crowdwise.core.kinds import Kind
 from crowdwise.core.wording import listed
 from crowdwise.methods import cascade
-from crowdwise.methods.intervals import disagreement_margins
 from crowdwise.models import polling
 from crowdwise.models.client import Client
 from crowdwise.models.messages import Message
@@ -168,21 +166,15 @@ class VotingPanel:
 
     def _verdict(self, data: Any, *, is_whole: bool) -> Verdict:
         predicted, calibrated = self._fit.predict(data), self.combiner.calibrated
-        verdict = Verdict(answer=self._spelled(chosen := predicted.chosen[0]))
-        if predicted.confidence is not None and verdict.answer is not None:
-            verdict.confidence = float(predicted.confidence[0])
-        if calibrated.max_error is not None:
-            threshold = math.inf if calibrated.threshold is None else calibrated.threshold
-            verdict.decision = (
-                "accept" if is_whole and (verdict.confidence or 0) >= threshold else "review"
-            )
+        verdict = Verdict(answer=self._spelled(predicted.chosen[0]))
+        if predicted.confidence is not None:
+            if verdict.answer is not None:
+                verdict.confidence = float(predicted.confidence[0])
+            if (accepted := calibrated.accepted(predicted.confidence)) is not None:
+                verdict.decision = "accept" if is_whole and accepted[0] else "review"
         if self.combiner.kind is Kind.SCORE:
-            margin = (
-                disagreement_margins(data)[0] if calibrated.margin is None else calibrated.margin
-            )
-            verdict.low, verdict.high = self._fit.clipped(
-                chosen + np.array([-margin, margin])
-            ).tolist()
+            low, high = calibrated.interval(data, predicted.chosen)
+            verdict.low, verdict.high = float(low[0]), float(high[0])
         return verdict
 
     def _spelled(self, value: Any) -> Any:

@@ -11,7 +11,14 @@ from crowdwise.analysis.baselines import NO_MODEL
 from crowdwise.analysis.benefit import FEWEST_TO_JUDGE, Benefit
 from crowdwise.analysis.comparison import auc, compare
 from crowdwise.analysis.context import Context
-from crowdwise.analysis.figures import difference, estimate, figure, number, p_value, percent, span
+from crowdwise.analysis.figures import (
+    LEAD_HEADERS,
+    estimate,
+    figure,
+    lead_cells,
+    number,
+    percent,
+)
 from crowdwise.analysis.forecasts.record import prices, track_record
 from crowdwise.analysis.section import Section, Table, Tone
 from crowdwise.analysis.uncertainty import Estimate, bootstrap
@@ -66,13 +73,7 @@ def backtest_section(context: Context) -> Section | None:
         for name, m in measured.items()
     ]
     against = [
-        [
-            name,
-            f"{np.count_nonzero(~np.isnan(markets[name])):,}",
-            _gap(lead.lead),
-            span(lead.low, lead.high, _gap),
-            *map(p_value, (lead.sign_p, lead.wilcoxon_p, lead.permutation_p)),
-        ]
+        [name, f"{np.count_nonzero(~np.isnan(markets[name])):,}", *lead_cells(Metric.BRIER, lead)]
         for name, lead in leads.items()
     ]
     sentence = f"Its Brier score is {_brier(measured[benefit.panel.label]['brier'].value)}"
@@ -111,15 +112,7 @@ def backtest_section(context: Context) -> Section | None:
             Table(["", "Brier score (95% interval)", "accuracy", "AUC", "log loss"], rows),
             Table(["with 95% intervals", "accuracy", "AUC", "log loss"], intervals, detail=True),
             Table(
-                [
-                    "against",
-                    "questions",
-                    "lead",
-                    "95% interval",
-                    "sign p",
-                    "Wilcoxon p",
-                    "permutation p",
-                ],
+                ["against", "questions", *LEAD_HEADERS],
                 against,
                 "The panel's lead in Brier score, where there is a price. Above 0 is better.",
             ),
@@ -145,10 +138,6 @@ def backtest_section(context: Context) -> Section | None:
 
 def _brier(value: float) -> str:
     return figure(Metric.BRIER, value)
-
-
-def _gap(value: float) -> str:
-    return difference(Metric.BRIER, value)
 
 
 def _markets(context: Context, benefit: Benefit) -> Iterator[tuple[str, Floats]]:

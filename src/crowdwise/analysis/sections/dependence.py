@@ -53,12 +53,12 @@ def dependence_section(context: Context) -> Section | None:
     first, second = np.unravel_index(np.nanargmax(paired), paired.shape)
     joint, if_independent = _joint_errors(context.kind, errors)
     with_weight = spearman(diversity, weights)
-    skill = own if ranking.metric.higher_is_better else -own
+    by_skill = spearman(own if ranking.metric.higher_is_better else -own, weights)
     notes = [
         f"Their errors correlate at {mean:.2f} on average, and most of all those of {names[first]} "
         f"and {names[second]} ({paired[first, second]:.2f}).",
         f"Rank correlation with weight: {coefficient(with_weight)} for diversity, and "
-        f"{coefficient(spearman(skill, weights))} for a source's own skill.",
+        f"{coefficient(by_skill)} for a source's own skill.",
     ]
     if not np.isnan(joint):
         notes.append(
@@ -85,7 +85,7 @@ def dependence_section(context: Context) -> Section | None:
             "joint_error_rate_if_independent": if_independent,
             "diversity": dict(zip(names, diversity, strict=True)),
             "diversity_against_weight": with_weight,
-            "skill_against_weight": spearman(skill, weights),
+            "skill_against_weight": by_skill,
             "names": names,
             "error_correlation": paired,
         },

@@ -80,12 +80,13 @@ class _Groups:
 def fairness_section(context: Context) -> Section | None:
     answers, benefit = context.answers, context.benefit
     columns = context.options.groups or ["group"] * ("group" in answers.facts.columns)
-    items, truth = np.arange(len(answers)), None
-    panel = context.fit.predict(context.problem.data).chosen[context.problem.row_of_item]
-    if benefit is not None:
-        items, truth, panel = benefit.items, benefit.truth, benefit.panel.predicted
-    if not columns or (truth is None and context.kind is Kind.TEXT):
+    if not columns or (benefit is None and context.kind is Kind.TEXT):
         return None
+    if benefit is None:
+        items, truth = np.arange(len(answers)), None
+        panel = context.fit.predict(context.problem.data).chosen[context.problem.row_of_item]
+    else:
+        items, truth, panel = benefit.items, benefit.truth, benefit.panel.predicted
     predictors = [("the panel", panel)]
     if answers.grid.is_panel:
         busiest = np.sort(

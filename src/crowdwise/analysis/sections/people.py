@@ -10,12 +10,18 @@ from crowdwise.analysis.benefit import contender
 from crowdwise.analysis.charts import Intervals, Mark, Role
 from crowdwise.analysis.comparison import compare
 from crowdwise.analysis.context import Context
-from crowdwise.analysis.figures import METRIC_NAMES, difference, figure, metric_axis, span
+from crowdwise.analysis.figures import (
+    METRIC_NAMES,
+    figure,
+    figure_span,
+    lead_span,
+    metric_axis,
+)
 from crowdwise.analysis.section import Section, Table, Tone
 from crowdwise.analysis.votes import Votes
-from crowdwise.core.arrays import Array, Ints
+from crowdwise.core.arrays import Array
 from crowdwise.core.grid import is_answer
-from crowdwise.methods.fitting import fit, out_of_sample
+from crowdwise.methods.fitting import fit, out_of_sample, scored_items
 from crowdwise.methods.problem import Problem
 from crowdwise.methods.registry import plain_method
 from crowdwise.methods.validation import cross_validation
@@ -64,8 +70,7 @@ def people_section(context: Context) -> Section | None:
     how = ("further from" if is_worse else "nearer to") if lead.is_clear else "about as near to"
     against = f"{figure(metric, panel.figure)} against {figure(metric, person.figure)}"
     table = [
-        [e.name, figure(metric, e.figure), span(e.low, e.high, lambda x: figure(metric, x))]
-        for e in entries
+        [e.name, figure(metric, e.figure), figure_span(metric, e.low, e.high)] for e in entries
     ]
     marks = [
         Mark(e.name, e.figure, e.low, e.high, Role.MAIN if e is panel else Role.PLAIN)
@@ -82,7 +87,7 @@ def people_section(context: Context) -> Section | None:
         [Intervals("Against the other people", metric_axis(metric), marks)],
         [
             "The panel has only the other sources, and is fitted on the people's answers to other "
-            f"items. Its lead is {span(lead.low, lead.high, lambda x: difference(metric, x))} (95% "
+            f"items. Its lead is {lead_span(metric, lead)} (95% "
             "interval). Answering near the middle is enough to beat a noisy person."
         ],
         Tone.WARNING if is_worse else Tone.GOOD if lead.is_clear else Tone.NEUTRAL,
@@ -93,7 +98,6 @@ def _held_out(context: Context, problem: Problem) -> Array:
     """For each item, the panel's answer from a fit that didn't see the people's."""
     trials = cross_validation(problem.known, problem.settings.seed)
     predicted = out_of_sample(problem, context.method, trials).chosen
-    items: Ints = np.concatenate([np.asarray(trial.scoring.items) for trial in trials])
     by_item = np.zeros(len(context.answers), dtype=predicted.dtype)
-    by_item[items] = predicted
+    by_item[scored_items(trials)] = predicted
     return by_item

@@ -11,7 +11,14 @@ from crowdwise.analysis.charts import Axis, Intervals, Mark, Plot, Role, Series
 from crowdwise.analysis.comparison import compare
 from crowdwise.analysis.context import Context
 from crowdwise.analysis.costs import costs_of
-from crowdwise.analysis.figures import METRIC_NAMES, difference, figure, metric_axis, number, span
+from crowdwise.analysis.figures import (
+    METRIC_NAMES,
+    figure,
+    figure_span,
+    lead_span,
+    metric_axis,
+    number,
+)
 from crowdwise.analysis.section import Section, Table, Tone
 from crowdwise.analysis.subpanels import SubPanel, cheapest_as_good, choosing_and_scoring, pruned
 from crowdwise.core.arrays import Ints
@@ -91,7 +98,7 @@ def pruning_section(context: Context) -> Section | None:
         [
             f"The weakest was dropped again and again. The pick was made on {len(trial.fitting):,} "
             f"items and scored on {len(truth):,} others, where its lead over the whole panel is "
-            f"{span(lead.low, lead.high, lambda value: difference(metric, value))} (95% interval)."
+            f"{lead_span(metric, lead)} (95% interval)."
         ],
         Tone.GOOD if holds else Tone.NEUTRAL,
     )
@@ -132,7 +139,7 @@ def tags_section(context: Context) -> Section | None:
             e.name,
             str(len(groups[e.name])),
             figure(metric, e.figure),
-            span(e.low, e.high, lambda x: figure(metric, x)),
+            figure_span(metric, e.low, e.high),
         ]
         for e in entries
     ]

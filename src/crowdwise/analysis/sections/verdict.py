@@ -12,14 +12,14 @@ from crowdwise.analysis.charts import Intervals, Mark, Role
 from crowdwise.analysis.comparison import compare
 from crowdwise.analysis.context import Context
 from crowdwise.analysis.figures import (
+    LEAD_HEADERS,
     METRIC_NAMES,
-    difference,
     figure,
+    figure_span,
+    lead_cells,
     metric_axis,
     number,
-    p_value,
     percent,
-    span,
 )
 from crowdwise.analysis.section import Section, Table, Tone
 from crowdwise.core.arrays import Array, Floats
@@ -61,15 +61,12 @@ def verdict_section(context: Context) -> Section:
     extra = [name for name in more[0] if name != METRIC_NAMES[metric]]
     written = percent if metric.higher_is_better else number
     rows = [
-        [entry.label, figure(metric, entry.figure)]
-        + [span(entry.low, entry.high, lambda value: figure(metric, value))]
+        [entry.label, figure(metric, entry.figure), figure_span(metric, entry.low, entry.high)]
         + [written(figures[name]) for name in extra]
         for entry, figures in zip(entries, more, strict=True)
     ]
     tests = [
-        [entry.label, difference(metric, lead.lead)]
-        + [span(lead.low, lead.high, lambda value: difference(metric, value))]
-        + [p_value(chance) for chance in (lead.sign_p, lead.wilcoxon_p, lead.permutation_p)]
+        [entry.label, *lead_cells(metric, lead)]
         for entry, lead in zip(entries[1:], leads, strict=True)
     ]
     marks = [
@@ -91,7 +88,7 @@ def verdict_section(context: Context) -> Section:
         [
             Table(["", METRIC_NAMES[metric], "95% interval", *extra], rows),
             Table(
-                ["against", "lead", "95% interval", "sign p", "Wilcoxon p", "permutation p"],
+                ["against", *LEAD_HEADERS],
                 tests,
                 "The panel's lead on the same items. Above 0 is better.",
                 detail=True,

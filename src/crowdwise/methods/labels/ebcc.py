@@ -14,6 +14,7 @@ from crowdwise.core.arrays import Floats, normalised, softmax
 from crowdwise.core.ballots import Ballots
 from crowdwise.core.method import Known, Method, Settings
 from crowdwise.core.rule import Rule
+from crowdwise.methods.labels.rules import lifts
 
 _SUBTYPES = 10
 _SUBTYPE_PRIOR, _RIGHT_PRIOR, _WRONG_PRIOR = 0.1, 4.0, 1.0
@@ -38,7 +39,7 @@ class Subtypes(Rule[Ballots], tag="ebcc"):
         chance = normalised(softmax(self.bias[None]).reshape(n_classes, -1))
         split = self.evidence.reshape(n_sources, n_classes, n_classes, -1)
         table = np.einsum("slkm,km->slk", split, chance)
-        return np.asarray((np.einsum("skk->sk", table) - table.mean(axis=2)).mean(axis=1))
+        return np.asarray(lifts(table).mean(axis=1))
 
 
 def fit(ballots: Ballots, known: Known, settings: Settings) -> Subtypes:

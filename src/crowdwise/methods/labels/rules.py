@@ -50,7 +50,9 @@ class EvidenceTable(Rule[Ballots], tag="evidence-table"):
         return softmax(self.bias + data.sum_by_row(self.evidence))
 
     def source_weights(self) -> Floats:
-        """How far a source's answer raises the class that it names above the others."""
-        named = np.einsum("skk->sk", self.evidence)
-        lift: Floats = (named - self.evidence.mean(axis=2)).mean(axis=1)
-        return lift
+        return np.asarray(lifts(self.evidence).mean(axis=1))
+
+
+def lifts(evidence: Floats) -> Floats:
+    """Sources × labels: how far an answer raises the class that it names above the mean class."""
+    return np.asarray(np.einsum("skk->sk", evidence) - evidence.mean(axis=2))

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from crowdwise.core.arrays import Floats, sigmoid
-from crowdwise.core.grid import Grid
+from crowdwise.core.grid import Grid, in_blocks
 from crowdwise.core.method import Known, Method, Settings
 from crowdwise.core.rule import Rule
 from crowdwise.methods.adam import Adam
@@ -36,8 +36,7 @@ class Network(Rule[Grid], tag="forecast-mlp"):
 
     def predict(self, data: Grid) -> Floats:
         layers = [self.first, self.second, self.last]
-        step = max(_BLOCK // max(data.n_sources, HIDDEN[0]), 1)
-        blocks = (data.take(slice(i, i + step)) for i in range(0, max(data.n_rows, 1), step))
+        blocks = in_blocks(data, _BLOCK // max(data.n_sources, HIDDEN[0]))
         return np.concatenate([sigmoid(forward(layers, filled(b))[-1][:, 0]) for b in blocks])
 
     def source_weights(self) -> Floats:

@@ -28,13 +28,6 @@ class LinearScore(Rule[Grid], tag="linear-score"):
         return self.weights
 
 
-def source_means(grid: Grid) -> Floats:
-    """Each source's mean over all items; the overall mean for one that never answered."""
-    cells = grid.cells
-    sums = np.bincount(cells.source, cells.share * cells.value, grid.n_sources)
-    return ratio(sums, grid.answered_by_source, sums.sum() / cells.share.sum())
-
-
 def deviations(grid: Grid, centres: Floats) -> Floats:
     """Rows × sources of score − centre, for regression. A blank takes the mean of its row."""
     offset = grid.matrix - centres

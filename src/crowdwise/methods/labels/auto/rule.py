@@ -10,6 +10,7 @@ from crowdwise.core.arrays import Bools, Floats, Ints, softmax
 from crowdwise.core.ballots import Ballots
 from crowdwise.core.grid import BLANK
 from crowdwise.core.rule import Rule
+from crowdwise.methods.labels.rules import lifts
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ class Evidence(Rule[Ballots], tag="auto-evidence"):
         if self.table is None:
             return self.weights
         n_classes = len(self.bias)
-        lift = (np.einsum("skk->sk", self.table) - self.table.mean(axis=2)).sum(axis=1)
+        lift = lifts(self.table).sum(axis=1)
         weights: Floats = self.weights + lift / max(n_classes - 1, 1)
         return weights
 
