@@ -38,6 +38,17 @@ def test_agrees_with_crowd_kit_on_its_own_frame(method):
     assert (ours == theirs.reindex(ours.index)).mean() >= (1 if method == "vote" else 0.96)
 
 
+def test_wawas_weights_are_crowd_kits_skills():
+    from crowdkit.aggregation import Wawa
+
+    votes, _ = label_panel()
+    frame = pd.DataFrame(votes).rename_axis(index="task", columns="worker").stack()
+    frame = frame.astype(int).reset_index(name="label")
+    skills = Wawa().fit(frame).skills_  # Its predictions fail under newer scikit-learn.
+    weights = crowdwise.combine(frame, method="wawa").combiner.weights
+    np.testing.assert_allclose(list(weights.values()), skills / skills.sum())
+
+
 def test_majority_abstains_where_the_vote_only_leads():
     votes = [["a", "a", "b", "c"], ["a", "a", "a", "b"], ["a", "b", None, None]]
     assert crowdwise.combine(votes, kind="label", method="majority").values.tolist() == [
