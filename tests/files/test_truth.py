@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import crowdwise
+from tests.support.chat_server import ChatServer
 
 VOTES = pd.DataFrame({"a": [0, 1, 1], "b": [0, 1, 0], "c": [1, 1, 1]})
 
@@ -59,5 +60,11 @@ def test_a_file_is_matched_by_the_column_that_both_have():
 def test_the_encoding_applies_to_the_truth_too(cli):
     Path("in.csv").write_text("item,a,b\n1,да,да\n2,нет,нет\n", "cp1251")
     Path("truth.csv").write_text("item,truth\n1,да\n2,нет\n", "cp1251")
-    done = cli("combine", "in.csv", "--truth", "truth.csv", "--encoding", "cp1251")
+    options = ("--truth", "truth.csv", "--encoding", "cp1251")
+    assert cli("audit", "in.csv", *options).status == 0
+    Path("q.csv").write_text("item,question\n1,Да?\n2,Нет?\n", "cp1251")
+    with ChatServer(lambda call: "<answer>да</answer>") as server:
+        cli("solve", "q.csv", "-m", server.model(), "--meta", 0, "--record", "r.csv", *options)
+    assert set(pd.read_csv("r.csv")["truth"]) == {"да", "нет"}
+    done = cli("combine", "in.csv", *options)
     assert "labels (да and нет); 0 blanks; truth for 2" in done.err

@@ -18,6 +18,7 @@ from crowdwise.core.kinds import Kind, Metric
 from crowdwise.core.storage import PathLike, check_outputs
 from crowdwise.core.verdicts import Verdicts
 from crowdwise.files import beside_original, check_table_path, with_truth, write_table
+from crowdwise.files.opening import open_table
 from crowdwise.methods.calibrated import check_max_error
 from crowdwise.methods.registry import find_method
 from crowdwise.report.terminal import plain, show, show_summary
@@ -58,9 +59,10 @@ class Combining:
             return Kind.parse(self.kind)
         return None if self.scale is None else Kind.SCORE
 
-    @property
+    @cached_property
     def truth_argument(self) -> Any:
-        return False if self.no_truth else self.truth
+        """A file is opened here, once, since only the command knows its encoding."""
+        return False if self.no_truth else self.truth and open_table(self.truth, self.encoding)
 
     def check(self, inputs: Iterable[PathLike | None], *outputs: PathLike | None) -> None:
         """Refuse what can't work, before anything is read or paid for."""
@@ -106,7 +108,7 @@ class Combining:
     def check_ahead(self, unanswered: Answers) -> None:
         """Refuse now what would otherwise fail once the models had been paid."""
         self.check_kind(unanswered.kind)
-        table = with_truth(unanswered, self.truth_argument, encoding=self.encoding)
+        table = with_truth(unanswered, self.truth_argument)
         if self.saved is not None:
             self.saved.check_suits(table)
             return
@@ -117,7 +119,7 @@ class Combining:
             raise InputError(f"The method '{method.name}' needs truth. Add some, or use auto.")
 
     def verdicts(self, answers: Answers) -> Verdicts:
-        answers = with_truth(answers, self.truth_argument, encoding=self.encoding)
+        answers = with_truth(answers, self.truth_argument)
         self.check_kind(answers.kind)
         if self.saved is not None:
             return self.saved.predict(answers)

@@ -25,7 +25,8 @@ def combine_in_parts(
     partitions = partitions_of(inputs)
     if cluster is None and sum(part.size for part in partitions) <= LARGE:
         return False
-    found = reading_of(partitions, wishes, combining.truth, combining.saved) if partitions else None
+    truth = combining.truth_argument or None
+    found = reading_of(partitions, wishes, truth, combining.saved) if partitions else None
     if obstacle := _obstacle(found is not None, combining):
         if cluster is None:
             return False

@@ -29,7 +29,7 @@ from crowdwise.files.table import all_shown, shown
 from crowdwise.files.truth_rows import truth_rows
 
 
-def with_truth(answers: Answers, truth: Any, *, encoding: str | None = None) -> Answers:
+def with_truth(answers: Answers, truth: Any) -> Answers:
     """The answers with this truth in place of their own. None keeps theirs, and False drops it."""
     if truth is None:
         return answers
@@ -38,7 +38,7 @@ def with_truth(answers: Answers, truth: Any, *, encoding: str | None = None) -> 
         return answers
     if isinstance(truth, Mapping) and not truth:
         return answers
-    column, rows, notices = truth_rows(truth, answers, encoding)
+    column, rows, notices = truth_rows(truth, answers)
     if _was_assumed_labels(answers) and not column.is_whole:
         kind = kind_for_fractional_truth(np.array(answers.classes, np.float64), [column])
         answers = as_kind(answers, kind)

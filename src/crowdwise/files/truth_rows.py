@@ -22,18 +22,16 @@ from crowdwise.files.opening import is_path, open_table
 from crowdwise.files.table import Table, all_shown, shown
 
 
-def truth_rows(
-    truth: Any, answers: Answers, encoding: str | None
-) -> tuple[Column, Ints, tuple[str, ...]]:
+def truth_rows(truth: Any, answers: Answers) -> tuple[Column, Ints, tuple[str, ...]]:
     """The truth's cells, the position of each one's item among the answers, and any notices."""
-    if (table := _keyed_table(truth, answers, encoding)) is not None:
+    if (table := _keyed_table(truth, answers)) is not None:
         return _aligned(table, answers)
     return _by_position(truth, len(answers)), np.arange(len(answers)), ()
 
 
-def items_with_truth(truth: Any, answers: Answers, id_column: str) -> pl.Series:
+def items_with_truth(truth: Table, answers: Answers, id_column: str) -> pl.Series:
     """The ids in a table of truth, named as the answers' column that they are matched with."""
-    table, item, _ = _truth_columns(open_table(truth), answers)
+    table, item, _ = _truth_columns(truth, answers)
     if item is None:
         raise InputError(f"{table.name} needs an item column to go with a table this large.")
     own = _shared_key(answers, item)
@@ -43,7 +41,7 @@ def items_with_truth(truth: Any, answers: Answers, id_column: str) -> pl.Series:
     return ids if numbers.has_nulls() or not own.dtype.is_integer() else numbers
 
 
-def _keyed_table(truth: Any, answers: Answers, encoding: str | None) -> Table | None:
+def _keyed_table(truth: Any, answers: Answers) -> Table | None:
     """The truth as a table, unless it is only a row of values."""
     notices: tuple[str, ...] = ()
     if isinstance(truth, Mapping):
@@ -53,7 +51,8 @@ def _keyed_table(truth: Any, answers: Answers, encoding: str | None) -> Table | 
         items, notices = _items_of_index(truth.index, answers)
         cells = objects.series_of_pandas("truth", truth)
     else:
-        return open_table(truth, encoding) if is_path(truth) or hasattr(truth, "columns") else None
+        is_table = isinstance(truth, Table) or is_path(truth) or hasattr(truth, "columns")
+        return open_table(truth) if is_table else None
     return Table(pl.DataFrame([items, cells]), "The truth", notices=notices)
 
 

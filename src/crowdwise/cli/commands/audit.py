@@ -60,6 +60,7 @@ def command(
     """
     from crowdwise.api.auditing import audit
     from crowdwise.files import read_answers
+    from crowdwise.files.opening import open_table
     from crowdwise.report.progress import working_on
     from crowdwise.report.terminal import plain, show
 
@@ -82,7 +83,7 @@ def command(
     with working_on("Auditing"):
         found = audit(
             table,
-            False if no_truth else truth,
+            False if no_truth else truth and open_table(truth, encoding),
             methods=options.split_names(methods),
             group=group,
             people=options.split_names(people),
